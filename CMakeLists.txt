@@ -1,0 +1,47 @@
+cmake_minimum_required(VERSION 3.21)
+project(wgops VERSION 0.1.0 LANGUAGES C)
+
+option(WGOPS_TESTS "Build the tests and examples" OFF)
+option(WGOPS_WERROR "Make warnings in the source errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_definitions(_GNU_SOURCE)
+
+include(cmake/dependencies.cmake)
+
+add_library(warnings INTERFACE)
+target_compile_options(warnings INTERFACE
+  -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wvla -Wstrict-prototypes -Wmissing-prototypes
+  $<$<BOOL:${WGOPS_WERROR}>:-Werror>)
+
+# The tests link these objects directly, to reach what the shared library hides.
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
+add_library(wgops_objects OBJECT ${library_sources})
+target_include_directories(wgops_objects PUBLIC include src)
+target_compile_definitions(wgops_objects PRIVATE WGOPS_VERSION="${PROJECT_VERSION}")
+target_link_libraries(wgops_objects
+  PUBLIC wgpu sleef jansson OpenMP::OpenMP_C Threads::Threads m
+  PRIVATE warnings)
+
+add_library(wgops SHARED)
+target_include_directories(wgops PUBLIC include)
+target_link_libraries(wgops PRIVATE wgops_objects)
+
+file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS cli/*.c)
+if(command_sources)
+add_executable(wgops_command ${command_sources})
+set_target_properties(wgops_command PROPERTIES OUTPUT_NAME wgops)
+target_include_directories(wgops_command PRIVATE cli)
+target_link_libraries(wgops_command PRIVATE wgops jansson OpenMP::OpenMP_C m warnings)
+endif()
+
+if(WGOPS_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

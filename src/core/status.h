@@ -1,0 +1,23 @@
+// Failing with a message, and passing failures up.
+#pragma once
+
+#include "wgops.h"
+
+// Sets this thread's message. The arguments may include the current one, to add context to it.
+__attribute__((format(printf, 1, 2))) void set_last_error(const char *format, ...);
+
+// A macro, so that analysers see which status comes back.
+#define fail(status, ...) (set_last_error(__VA_ARGS__), (wgops_status)(status))
+#define fail_no_memory() fail(WGOPS_OUT_OF_MEMORY, "out of host memory")
+
+#define TRY(call)                                  \
+  do {                                             \
+    wgops_status try_status = (call);              \
+    if (try_status != WGOPS_OK) return try_status; \
+  } while (0)
+
+// Refuses a NULL argument of a public function.
+#define REQUIRE(argument)                                                               \
+  do {                                                                                  \
+    if (!(argument)) return fail(WGOPS_INVALID, "%s: %s is NULL", __func__, #argument); \
+  } while (0)

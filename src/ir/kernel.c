@@ -1,0 +1,43 @@
+#include "ir/kernel.h"
+
+#include "core/numbers.h"
+
+int64_t kernel_points(const kernel *kernel) {
+  int64_t points = 1;
+  for (int axis = 0; axis < kernel->rank; axis++) points *= kernel->extents[axis];
+  return points;
+}
+
+uint32_t access_windowed_axes(const kernel *kernel, const element_access *access) {
+  uint32_t axes = 0;
+  for (int axis = 0; axis < kernel->rank; axis++) {
+    if (access->begin[axis] > 0 || access->end[axis] < kernel->extents[axis]) axes |= 1U << axis;
+  }
+  return axes;
+}
+
+void access_bounds(const kernel *kernel, const element_access *access, int64_t *out_low,
+                   int64_t *out_high) {
+  *out_low = *out_high = access->offset;
+  for (int axis = 0; axis < kernel->rank; axis++) {
+    int64_t first = access->strides[axis] * access->begin[axis];
+    int64_t last = access->strides[axis] * (access->end[axis] - 1);
+    *out_low += min64(first, last);
+    *out_high += max64(first, last);
+  }
+  for (int t = 0; t < access->term_count; t++) {
+    int64_t extent = (int64_t)kernel->instructions[access->terms[t].position].op.immediate;
+    int64_t last = access->terms[t].stride * (extent - 1);
+    *out_low += min64(0, last);
+    *out_high += max64(0, last);
+  }
+}
+
+bool access_is_dense(const kernel *kernel, const element_access *access) {
+  int64_t dense_stride = 1;
+  for (int axis = kernel->rank - 1; axis >= 0; axis--) {
+    if (kernel->extents[axis] > 1 && access->strides[axis] != dense_stride) return false;
+    dense_stride *= kernel->extents[axis];
+  }
+  return !access->term_count && !access_windowed_axes(kernel, access);
+}

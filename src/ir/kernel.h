@@ -1,0 +1,62 @@
+// A kernel description: a straight-line program, run at every point of an iteration space.
+#pragma once
+
+#include "ir/expr.h"
+
+enum { MAX_TERMS = 4, MAX_INSTRUCTIONS = 192 };
+
+// Gives each point x of the iteration space the index of an element:
+//
+//   offset + sum(x[axis] * strides[axis]) + sum(value of terms[t].position * terms[t].stride)
+//
+// Strides may be zero or negative. The index is in bounds wherever the point is inside the window,
+// begin[axis] <= x[axis] < end[axis], and no position is NOWHERE. Elsewhere a LOAD gives zero bits.
+typedef struct element_access {
+  int64_t offset;
+  int64_t strides[MAX_AXES], begin[MAX_AXES], end[MAX_AXES];
+  int term_count;
+  struct {
+    int position;  // An earlier POSITION instruction.
+    int64_t stride;
+  } terms[MAX_TERMS];
+} element_access;
+
+typedef struct instruction {
+  operation op;
+  int args[MAX_ARGS];  // Earlier instructions.
+  uint32_t axes;       // A bit for each axis along which the value can change.
+
+  // LOAD and STORE move the element there, INDEX gives its index (and has no terms), and INSIDE
+  // says whether the point is in the window. A STORE has neither terms nor a window, and no two
+  // points store to one element.
+  const element_access *access;
+  int buffer;
+
+  // A hint: the value matters only where bool instruction `guard`, an earlier one, equals
+  // `guard_value`, so an executor may skip it elsewhere. Otherwise `guard` is -1.
+  int guard;
+  bool guard_value;
+} instruction;
+
+typedef enum family {
+  FAMILY_MAP,  // Points are independent, and stores are dense in the order of the axes.
+} family;
+
+// The space is never empty, and its rank is at least 1. Its axes are merged as far as every access
+// allows, and only a space of one point has an extent of 1. Every instruction leads to a STORE.
+typedef struct kernel {
+  family family;
+  int rank;
+  int64_t extents[MAX_AXES];
+  instruction *instructions;
+  int count;
+} kernel;
+
+int64_t kernel_points(const kernel *kernel);
+// A bit for each axis along which the window leaves points out.
+uint32_t access_windowed_axes(const kernel *kernel, const element_access *access);
+// The lowest and highest index that `access` can give inside its window.
+void access_bounds(const kernel *kernel, const element_access *access, int64_t *out_low,
+                   int64_t *out_high);
+// Whether the index is `offset` plus the point's own row-major number, everywhere.
+bool access_is_dense(const kernel *kernel, const element_access *access);
