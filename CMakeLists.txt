@@ -17,8 +17,8 @@ include(cmake/dependencies.cmake)
 
 add_library(warnings INTERFACE)
 target_compile_options(warnings INTERFACE
-  -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wvla -Wstrict-prototypes -Wmissing-prototypes
-  $<$<BOOL:${WGOPS_WERROR}>:-Werror>)
+  -Wall -Wextra -Wconversion -Wformat=2 -Wvla -Wstrict-prototypes -Wmissing-prototypes
+  $<$<C_COMPILER_ID:GNU>:-Wshadow=local> $<$<BOOL:${WGOPS_WERROR}>:-Werror>)
 
 # The tests link these objects directly, to reach what the shared library hides.
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
