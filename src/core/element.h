@@ -11,7 +11,11 @@ typedef enum cast_mode {
 } cast_mode;
 
 // The definition of Cast, which every executor must match bit for bit, NaN payloads aside.
+// A float goes to an integer type under a byte by way of int32, so it wraps.
 uint64_t element_cast(wgops_dtype from, wgops_dtype to, uint64_t bits, unsigned mode);
 
 // The value of a bool or an integer, sign-extended where the dtype is signed.
 int64_t element_to_int(wgops_dtype dtype, uint64_t bits);
+
+// element_cast() from float64.
+uint64_t element_from_double(wgops_dtype dtype, double value, unsigned mode);
