@@ -66,3 +66,13 @@ wgops_status wgops_dtype_parse(const char *name, wgops_dtype *out_dtype) {
   }
   return fail(WGOPS_INVALID, "unknown dtype '%.64s'; did you mean '%s'?", name, suggestion.nearest);
 }
+
+wgops_status dtype_from_number(int64_t number, wgops_dtype *out_dtype) {
+  static const char *const refused[] = {[8] = "string", [14] = "complex64", [15] = "complex128"};
+  if (number <= WGOPS_NO_DTYPE || number >= WGOPS_DTYPE_END) {
+    return fail(WGOPS_INVALID, "%lld is not a dtype", (long long)number);
+  }
+  if (!dtypes[number].name) return wgops_dtype_parse(refused[number], out_dtype);
+  *out_dtype = (wgops_dtype)number;
+  return WGOPS_OK;
+}

@@ -5,6 +5,8 @@
 
 // "f32", "i8" and so on.
 const char *dtype_short_name(wgops_dtype dtype);
+// Checks one of ONNX's numbers for dtypes, and refuses strings and complex numbers by name.
+wgops_status dtype_from_number(int64_t number, wgops_dtype *out_dtype);
 
 static inline bool dtype_is_float(wgops_dtype dtype) {
   return wgops_dtype_classify(dtype) == WGOPS_CLASS_FLOAT;

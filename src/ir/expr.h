@@ -43,6 +43,7 @@ typedef struct expr {
   int node;            // The graph node that it was lowered from, or -1.
   const char *origin;  // That node's operator; static text.
   bool is_result;      // An output of that node, rather than a step within it.
+  struct expr *copy;   // Set only while the builder is evaluating it.
 } expr;
 
 // A graph lowered for one set of inputs. Some expressions may feed no output.
@@ -55,3 +56,6 @@ typedef struct expr_graph {
   // expressions hold only for inputs with those same elements.
   const void **read_inputs;
 } expr_graph;
+
+// Writes all the elements of an expression whose LOADs have `data`.
+typedef wgops_status (*expr_evaluator)(const expr_graph *graph, const expr *root, void *out_data);

@@ -3,9 +3,6 @@
 
 #include "ir/expr.h"
 
-// Writes all the elements of an expression whose LOADs have `data`.
-typedef wgops_status (*expr_evaluator)(const expr_graph *graph, const expr *root, void *out_data);
-
 // Returns the graph's first error. Otherwise it takes a reference, to be given back by
 // wgops_graph_release(), and the graph refuses additions from then on.
 wgops_status graph_freeze(wgops_graph *graph);

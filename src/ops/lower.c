@@ -1,0 +1,194 @@
+#include "ops/lower.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "core/tensor.h"
+#include "core/text.h"
+#include "ops/call.h"
+
+// ---- The graph's inputs -----------------------------------------------------------------------
+
+typedef struct named_dim {
+  const char *name, *input;
+  int64_t size;
+} named_dim;
+
+typedef LIST(named_dim) named_dims;
+
+static wgops_status bind_dim(arena *arena, named_dims *bound, named_dim dim) {
+  for (int i = 0; i < bound->count; i++) {
+    named_dim first = bound->items[i];
+    if (strcmp(first.name, dim.name) != 0) continue;
+    if (first.size == dim.size) return WGOPS_OK;
+    return fail(WGOPS_INVALID,
+                "dimension '%s' is %" PRId64 " in input '%s' but %" PRId64 " in '%s'", dim.name,
+                first.size, first.input, dim.size, dim.input);
+  }
+  return LIST_PUSH(arena, bound, dim);
+}
+
+static bool shape_fits(const wgops_shape *shape, const wgops_shape *pattern) {
+  if (pattern->rank >= 0 && pattern->rank != shape->rank) return false;
+  for (int axis = 0; axis < pattern->rank; axis++) {
+    if (pattern->dims[axis] >= 0 && pattern->dims[axis] != shape->dims[axis]) return false;
+  }
+  return true;
+}
+
+static wgops_status check_input(const wgops_port *port, const wgops_tensor *tensor) {
+  if (!tensor) return fail(WGOPS_INVALID, "input '%s' is missing", port->name);
+  if (port->dtype && port->dtype != tensor->dtype) {
+    return fail(WGOPS_INVALID, "input '%s' must be %s, not %s", port->name,
+                wgops_dtype_name(port->dtype), wgops_dtype_name(tensor->dtype));
+  }
+  if (shape_fits(&tensor->shape, &port->shape)) return WGOPS_OK;
+  return fail(WGOPS_INVALID, "input '%s' must have shape %s, not %s", port->name, SHAPE_TEXT(port),
+              SHAPE_TEXT(tensor));
+}
+
+static wgops_status check_inputs(const wgops_graph *graph, wgops_tensor *const *inputs,
+                                 arena *arena) {
+  named_dims bound = {0};
+  for (int i = 0; i < graph->inputs.count; i++) {
+    const wgops_port *port = graph->inputs.items[i];
+    TRY(check_input(port, inputs[i]));
+    for (int axis = 0; axis < port->shape.rank; axis++) {
+      named_dim dim = {port->dim_names[axis], port->name, inputs[i]->shape.dims[axis]};
+      if (dim.name) TRY(bind_dim(arena, &bound, dim));
+    }
+  }
+  return WGOPS_OK;
+}
+
+static bool has_open_input(const wgops_graph *graph) {
+  for (int i = 0; i < graph->inputs.count; i++) {
+    const wgops_port *port = graph->inputs.items[i];
+    if (!port->dtype || port->shape.rank < 0) return true;
+    for (int axis = 0; axis < port->shape.rank; axis++) {
+      if (port->shape.dims[axis] < 0) return true;
+    }
+  }
+  return false;
+}
+
+// ---- One node ---------------------------------------------------------------------------------
+
+// The dtypes that an input may have, given those before it.
+static int allowed_dtypes(const call *call, int input) {
+  int listed = input < MAX_TYPED_INPUTS ? call->node->row->dtypes[input] : 0;
+  if (listed) return listed;
+  return call->in[input - 1] ? 1 << call->in[input - 1]->op.dtype : allowed_dtypes(call, input - 1);
+}
+
+// An attribute's numbers have no dtype of their own, so they take one that the input allows.
+static expr *lower_stand_in(call *call, const wgops_attr *attr, int allowed) {
+  expr *x = call_constant(call, attr->name);
+  if (attr->type == WGOPS_ATTR_TENSOR || allowed & 1 << x->op.dtype) return x;
+  wgops_dtype dtype =
+      allowed & TYPE(I64) ? WGOPS_I64 : (wgops_dtype)__builtin_ctz((unsigned)allowed);
+  // Only for its check that no fraction is lost.
+  if (!dtype_is_float(dtype)) call_read_ints(call, x);
+  return expr_cast(call->b, x, dtype, 0);
+}
+
+static void refuse_dtype(call *call, int input, int allowed) {
+  parameter entry = {0};
+  parameter next;
+  const char *list = call->node->row->inputs;
+  for (int i = 0; i <= input && parameter_next(&list, &next); i++) entry = next;
+  text names = {0};
+  for (wgops_dtype dtype = 0; dtype < WGOPS_DTYPE_END; dtype++) {
+    if (!(allowed & 1 << dtype) || !wgops_dtype_bits(dtype)) continue;
+    text_add(&names, "%s%s", names.length ? " or " : "", wgops_dtype_name(dtype));
+  }
+  call_invalid(call, "input '%s' is %s, but must be %s", entry.name,
+               wgops_dtype_name(call->in[input]->op.dtype), text_string(&names));
+  text_free(&names);
+}
+
+static void lower_node(builder *b, const node *node, expr **values) {
+  call call = {b, node, NULL, &values[node->first_output]};
+  call.in = builder_alloc(b, node->inputs.count * (int64_t)sizeof(expr *));
+  for (int i = 0; i < node->inputs.count && b->status == WGOPS_OK; i++) {
+    node_input input = node->inputs.items[i];
+    int allowed = allowed_dtypes(&call, i);
+    call.in[i] =
+        input.stand_in ? lower_stand_in(&call, input.stand_in, allowed) : values[input.value.id];
+    if (call.in[i] && !(allowed & 1 << call.in[i]->op.dtype)) refuse_dtype(&call, i, allowed);
+  }
+  if (b->status != WGOPS_OK) return;
+  const op_row *row = node->row;
+  call.out[0] = row->lower ? row->lower(&call) : call_formula(&call, row->formula);
+  for (int i = 0; i < node->output_count && b->status == WGOPS_OK; i++) {
+    if (call.out[i]->node == b->node) call.out[i]->is_result = true;
+  }
+}
+
+// ---- The whole graph --------------------------------------------------------------------------
+
+static bool node_is_needed(const node *node, const bool *needed) {
+  for (int i = 0; i < node->output_count; i++) {
+    if (needed[node->first_output + i]) return true;
+  }
+  return false;
+}
+
+static void mark_needed_values(const wgops_graph *graph, bool *out_needed) {
+  for (int i = 0; i < graph->outputs.count; i++)
+    out_needed[graph->outputs.items[i].value.id] = true;
+  for (int n = graph->nodes.count - 1; n >= 0; n--) {
+    const node *node = &graph->nodes.items[n];
+    if (!node_is_needed(node, out_needed)) continue;
+    for (int i = 0; i < node->inputs.count; i++) out_needed[node->inputs.items[i].value.id] = true;
+  }
+}
+
+// NULL for a node's output.
+static expr *lower_source(builder *b, const wgops_graph *graph, source source) {
+  if (source.tensor) return expr_tensor(b, source.tensor);
+  if (source.input < 0) return NULL;
+  const wgops_port *port = graph->inputs.items[source.input];
+  if (!b->inputs) return expr_input(b, source.input, port->dtype, &port->shape);
+  const wgops_tensor *tensor = b->inputs[source.input];
+  return expr_input(b, source.input, tensor->dtype, &tensor->shape);
+}
+
+static wgops_status lower_values(builder *b, const wgops_graph *graph, expr **out_values) {
+  bool *needed = builder_alloc(b, graph->values.count);
+  if (!needed) return b->status;
+  mark_needed_values(graph, needed);
+  for (int id = 0; id < graph->values.count; id++) {
+    if (needed[id]) out_values[id] = lower_source(b, graph, graph->values.items[id]);
+  }
+  TRY(b->status);
+  for (b->node = 0; b->node < graph->nodes.count; b->node++) {
+    const node *node = &graph->nodes.items[b->node];
+    b->origin = node->row->name;
+    if (node_is_needed(node, needed)) lower_node(b, node, out_values);
+    TRY(node_blame(node, b->status));
+  }
+  return WGOPS_OK;
+}
+
+wgops_status graph_lower(const wgops_graph *graph, wgops_tensor *const *inputs,
+                         expr_evaluator evaluate, expr_graph *out_exprs) {
+  *out_exprs = (expr_graph){.output_count = graph->outputs.count};
+  arena *arena = &out_exprs->arena;
+  if (inputs) TRY(check_inputs(graph, inputs, arena));
+  if (!inputs && has_open_input(graph)) return WGOPS_OK;
+
+  expr **values = ARENA_NEW(arena, expr *, graph->values.count);
+  expr **outputs = ARENA_NEW(arena, expr *, graph->outputs.count);
+  out_exprs->read_inputs = ARENA_NEW(arena, const void *, graph->inputs.count);
+  if (!values || !outputs || !out_exprs->read_inputs) return WGOPS_OUT_OF_MEMORY;
+
+  builder b = {
+      .graph = out_exprs, .evaluate = evaluate, .inputs = inputs, .node = -1, .origin = ""};
+  wgops_status status = lower_values(&b, graph, values);
+  if (status != WGOPS_OK) return b.needs_inputs ? WGOPS_OK : status;
+  for (int i = 0; i < graph->outputs.count; i++)
+    outputs[i] = values[graph->outputs.items[i].value.id];
+  out_exprs->outputs = outputs;
+  return WGOPS_OK;
+}

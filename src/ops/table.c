@@ -1,0 +1,87 @@
+#include "ops/table.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "core/numbers.h"
+#include "core/text.h"
+#include "ops/lower.h"
+
+static const op_row *const groups[] = {elementwise_ops, indexing_ops};
+
+#define FOR_EACH_ROW(row)                                \
+  for (int group = 0; group < COUNT_OF(groups); group++) \
+    for (const op_row *row = groups[group]; (row)->name; (row)++)
+
+static const char *without_domain(const char *name) {
+  static const char domain[] = "ai.onnx.";
+  return strncasecmp(name, domain, strlen(domain)) == 0 ? name + strlen(domain) : name;
+}
+
+wgops_status op_row_find(const char *name, const op_row **out_row) {
+  suggestion suggestion = {.typed = without_domain(name)};
+  FOR_EACH_ROW(row) {
+    if (strcasecmp(row->name, suggestion.typed) != 0) continue;
+    *out_row = row;
+    return WGOPS_OK;
+  }
+  FOR_EACH_ROW(row) suggestion_offer(&suggestion, row->name);
+  return fail(WGOPS_UNSUPPORTED, "operator '%.64s' is not supported; the nearest name is '%s'",
+              name, suggestion.nearest);
+}
+
+wgops_op_info op_row_info(const op_row *row) {
+  return (wgops_op_info){row->name, row->first_opset, row->inputs,
+                         row->outputs ? row->outputs : "y", row->attrs ? row->attrs : ""};
+}
+
+bool wgops_op_at(int index, wgops_op_info *out_info) {
+  int place = 0;
+  FOR_EACH_ROW(row) {
+    if (place++ != index) continue;
+    if (out_info) *out_info = op_row_info(row);
+    return true;
+  }
+  return false;
+}
+
+wgops_status wgops_op_find(const char *name, wgops_op_info *out_info) {
+  REQUIRE(name);
+  REQUIRE(out_info);
+  const op_row *row = NULL;
+  TRY(op_row_find(name, &row));
+  *out_info = op_row_info(row);
+  return WGOPS_OK;
+}
+
+int op_runtime_input(const char *op_name, const char *attr_name) {
+  FOR_EACH_ROW(row) {
+    if (row->runtime_input && strcasecmp(row->runtime_input, attr_name) == 0 &&
+        strcasecmp(row->name, without_domain(op_name)) == 0) {
+      return parameter_index(row->inputs, attr_name);
+    }
+  }
+  return -1;
+}
+
+bool parameter_next(const char **list, parameter *out_parameter) {
+  const char *entry = *list + strspn(*list, " ");
+  size_t length = strcspn(entry, " ");
+  size_t name_length = strcspn(entry, " =?.");
+  char mark = entry[name_length];
+  *out_parameter = (parameter){.optional = mark == '?' || mark == '=', .repeats = mark == '.'};
+  memcpy(out_parameter->name, entry, name_length);
+  if (mark == '=') {
+    memcpy(out_parameter->fallback, entry + name_length + 1, length - name_length - 1);
+  }
+  *list = entry + length;
+  return length > 0;
+}
+
+int parameter_index(const char *list, const char *name) {
+  parameter entry;
+  for (int index = 0; parameter_next(&list, &entry); index++) {
+    if (strcasecmp(entry.name, name) == 0) return index;
+  }
+  return -1;
+}

@@ -1,0 +1,53 @@
+// The operator table: a row for each operator.
+#pragma once
+
+#include "ir/expr.h"
+
+enum { NEWEST_OPSET = 26, MAX_TYPED_INPUTS = 5 };
+
+// Sets of dtypes.
+#define TYPE(NAME) (1 << WGOPS_##NAME)
+enum {
+  BOOLS = TYPE(BOOL),
+  INDICES = TYPE(I32) | TYPE(I64),
+  UNSIGNED = TYPE(U8) | TYPE(U16) | TYPE(U32) | TYPE(U64),
+  INTEGERS = UNSIGNED | TYPE(I8) | TYPE(I16) | INDICES,
+  FLOATS = TYPE(F16) | TYPE(BF16) | TYPE(F32) | TYPE(F64),
+  NUMBERS = INTEGERS | FLOATS,
+  ANY = (1 << WGOPS_DTYPE_END) - 1,
+};
+
+struct call;
+
+// The lists are written as in wgops_op_info.
+typedef struct op_row {
+  const char *name;
+  int first_opset;
+  const char *inputs;
+  // What each input may be. Where it is zero, an input has the dtype of the one before it.
+  int dtypes[MAX_TYPED_INPUTS];
+  // Either of these gives the first output. See call_formula().
+  const char *formula;
+  expr *(*lower)(struct call *call);
+  const char *attrs;          // Default: none.
+  const char *outputs;        // Default: "y".
+  const char *runtime_input;  // See op_runtime_input().
+} op_row;
+
+// Each group ends with a zeroed row.
+extern const op_row elementwise_ops[], indexing_ops[];
+
+wgops_status op_row_find(const char *name, const op_row **out_row);
+wgops_op_info op_row_info(const op_row *row);
+
+// One entry of a row's list of inputs, outputs or attributes.
+typedef struct parameter {
+  char name[32];
+  char fallback[32];  // The default, or empty.
+  bool optional, repeats;
+} parameter;
+
+// Reads the entry at `*list` and moves past it. Returns false at the end.
+bool parameter_next(const char **list, parameter *out_parameter);
+// The place of `name` in `list`, ignoring case; or -1.
+int parameter_index(const char *list, const char *name);
