@@ -30,6 +30,9 @@ WGOPS_API double wgops_element_to_double(wgops_dtype dtype, uint64_t bits);
 
 // ---- Text and files ---------------------------------------------------------------------------
 
+// Sets this thread's message. The arguments may include the current one, to add context to it.
+WGOPS_API __attribute__((format(printf, 1, 2))) void wgops_set_last_error(const char *format, ...);
+
 typedef struct wgops_shape_text {
   char text[WGOPS_MAX_RANK * 22 + 3];
 } wgops_shape_text;

@@ -6,7 +6,7 @@
 
 static _Thread_local char last_error[2048];
 
-void set_last_error(const char *format, ...) {
+void wgops_set_last_error(const char *format, ...) {
   char message[sizeof last_error];
   va_list arguments;
   va_start(arguments, format);

@@ -1,13 +1,10 @@
 // Failing with a message, and passing failures up.
 #pragma once
 
-#include "wgops.h"
-
-// Sets this thread's message. The arguments may include the current one, to add context to it.
-__attribute__((format(printf, 1, 2))) void set_last_error(const char *format, ...);
+#include "wgops_lab.h"
 
 // A macro, so that analysers see which status comes back.
-#define fail(status, ...) (set_last_error(__VA_ARGS__), (wgops_status)(status))
+#define fail(status, ...) (wgops_set_last_error(__VA_ARGS__), (wgops_status)(status))
 #define fail_no_memory() fail(WGOPS_OUT_OF_MEMORY, "out of host memory")
 
 #define TRY(call)                                  \
