@@ -14,6 +14,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE)
 
 include(cmake/dependencies.cmake)
+include(cmake/embed.cmake)
 
 add_library(warnings INTERFACE)
 target_compile_options(warnings INTERFACE
@@ -23,6 +24,7 @@ target_compile_options(warnings INTERFACE
 # The tests link these objects directly, to reach what the shared library hides.
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 add_library(wgops_objects OBJECT ${library_sources})
+embed_wgsl(wgops_objects src/gpu/wgsl)
 target_include_directories(wgops_objects PUBLIC include src)
 target_compile_definitions(wgops_objects PRIVATE WGOPS_VERSION="${PROJECT_VERSION}")
 target_link_libraries(wgops_objects
