@@ -1,0 +1,217 @@
+#include "reference/evaluation.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/dtype.h"
+#include "core/host_memory.h"
+#include "core/numbers.h"
+
+enum { MOST_STEPS_PER_ELEMENT = 64, ELEMENTS_PER_THREAD = 8192 };
+
+int threads_for(int64_t count) {
+  return (int)clamp64(count / ELEMENTS_PER_THREAD, 1, host_thread_limit());
+}
+
+// ---- One element ------------------------------------------------------------------------------
+
+static value load(const step *step, int64_t index) {
+  wgops_dtype dtype = step->expr->op.dtype;
+  if (step->sectors_read) {
+    atomic_bool *read = &step->sectors_read[index * wgops_dtype_bits(dtype) / 8 / SECTOR_BYTES];
+    if (!*read) atomic_store_explicit(read, true, memory_order_relaxed);
+  }
+  return (value){.bits = wgops_element_load(dtype, step->data, index)};
+}
+
+static int64_t layout_apply(const layout *layout, int64_t index) {
+  int64_t result = layout->offset;
+  for (int axis = layout->rank - 1; axis > 0; axis--) {
+    result += index % layout->extents[axis] * layout->strides[axis];
+    index /= layout->extents[axis];
+  }
+  return layout->rank ? result + index * layout->strides[0] : result;
+}
+
+static value view(const step *step, int64_t index, bool with_range) {
+  int64_t source = layout_apply(step->expr->layout, index);
+  if (!step->args[1]) return step_element(step->args[0], source, with_range);
+  value position = step_element(step->args[1], index, with_range), result = {0};
+  if (position.bits != NOWHERE) {
+    source += (int64_t)position.bits * step->expr->step;
+    result = step_element(step->args[0], source, with_range);
+  }
+  result.is_unknown |= position.is_unknown;
+  return result;
+}
+
+static value join(const step *step, int64_t index, bool with_range) {
+  int64_t first = step->expr->length, second = step->expr->step;
+  int64_t row = index / (first + second), column = index % (first + second);
+  return column < first ? step_element(step->args[0], row * first + column, with_range)
+                        : step_element(step->args[1], row * second + column - first, with_range);
+}
+
+static value choose(const step *step, int64_t index, bool with_range) {
+  value condition = step_element(step->args[0], index, with_range);
+  value result = step_element(step->args[condition.bits ? 1 : 2], index, with_range);
+  if (with_range && condition.is_unknown) {
+    value other = step_element(step->args[condition.bits ? 2 : 1], index, true);
+    range_join(step->expr->op.dtype, &other, &result);
+  }
+  return result;
+}
+
+// Returns false for a fault.
+static bool apply(const step *step, int64_t index, bool with_range, value *out_value) {
+  value args[2];
+  args[0] = step_element(step->args[0], index, with_range);
+  if (step->args[1]) args[1] = step_element(step->args[1], index, with_range);
+  bool is_valid = value_apply(step->expr, args, out_value);
+  if (with_range) range_propagate(step->expr, args, out_value);
+  return is_valid;
+}
+
+value step_element(const step *step, int64_t index, bool with_range) {
+  if (step->stored) return step->stored[index];
+  const operation *op = &step->expr->op;
+  value result;
+  switch (op->prim) {
+    case PRIM_CONSTANT: return (value){.bits = op->immediate};
+    case PRIM_INDEX: return (value){.bits = element_cast(WGOPS_I64, op->dtype, (uint64_t)index, 0)};
+    case PRIM_LOAD: return load(step, index);
+    case PRIM_VIEW: result = view(step, index, with_range); break;
+    case PRIM_JOIN: result = join(step, index, with_range); break;
+    case PRIM_SELECT: result = choose(step, index, with_range); break;
+    default: apply(step, index, with_range, &result);
+  }
+  if (result.is_computed && step->expr->is_result) {
+    result.real = wgops_element_to_double(op->dtype, result.bits);
+  }
+  return result;
+}
+
+// ---- Finding and preparing the steps ----------------------------------------------------------
+
+// Where the expression is, or belongs.
+static int place_of(const evaluation *evaluation, const expr *expr) {
+  int low = 0, high = evaluation->steps.count;
+  while (low < high) {
+    int middle = low + (high - low) / 2;
+    if (evaluation->steps.items[middle].expr->id > expr->id) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return low;
+}
+
+const step *evaluation_find(const evaluation *evaluation, const expr *expr) {
+  return &evaluation->steps.items[place_of(evaluation, expr)];
+}
+
+static wgops_status add_user(evaluation *evaluation, const expr *expr) {
+  int place = place_of(evaluation, expr), count = evaluation->steps.count;
+  if (place == count || evaluation->steps.items[place].expr != expr) {
+    TRY(LIST_PUSH(&evaluation->arena, &evaluation->steps, (step){0}));
+    step *added = &evaluation->steps.items[place];
+    memmove(added + 1, added, (size_t)(count - place) * sizeof *added);
+    *added = (step){.expr = expr};
+  }
+  evaluation->steps.items[place].users++;
+  return WGOPS_OK;
+}
+
+static void release_arguments(step *user) {
+  for (int i = 0; i < MAX_ARGS && user->args[i]; i++) {
+    step *arg = user->args[i];
+    if (--arg->users) continue;
+    if (!arg->stored) release_arguments(arg);
+    free(arg->stored);
+    arg->stored = NULL;
+  }
+}
+
+static wgops_status store(const evaluation *evaluation, step *step) {
+  int64_t count = step->expr->count;
+  void *memory = NULL;
+  TRY(host_allocate(count * (int64_t)sizeof(value), &memory));
+#pragma omp parallel for num_threads(threads_for(count))
+  for (int64_t i = 0; i < count; i++) {
+    ((value *)memory)[i] = step_element(step, i, evaluation->is_checking);
+  }
+  step->stored = memory;
+  step->cost = 1;
+  release_arguments(step);
+  return WGOPS_OK;
+}
+
+// Tries every element, since an unfused executor would, whichever of them the roots need.
+static bool has_fault(const step *step) {
+  bool found = false;
+#pragma omp parallel for num_threads(threads_for(step->expr->count)) reduction(|| : found)
+  for (int64_t i = 0; i < step->expr->count; i++) {
+    value unused;
+    found = found || !apply(step, i, false, &unused);
+  }
+  return found;
+}
+
+static int64_t sector_count(const expr *load) {
+  return ceil_div(dtype_bytes(load->op.dtype, load->count), SECTOR_BYTES);
+}
+
+static wgops_status prepare_load(evaluation *evaluation, step *step) {
+  const expr *load = step->expr;
+  bool is_input = load->input >= 0 && evaluation->inputs;
+  const wgops_tensor *tensor = is_input ? evaluation->inputs[load->input] : load->tensor;
+  step->data = load->data ? load->data : wgops_tensor_data(tensor);
+  if (!step->data) return fail(WGOPS_INVALID, "the reference reads only host and CPU tensors");
+  if (!evaluation->is_checking) return WGOPS_OK;
+  step->sectors_read = ARENA_NEW(&evaluation->arena, atomic_bool, sector_count(load));
+  return step->sectors_read ? WGOPS_OK : WGOPS_OUT_OF_MEMORY;
+}
+
+static wgops_status prepare(evaluation *evaluation, step *step) {
+  const expr *expr = step->expr;
+  step->cost = 1;
+  if (expr->op.prim == PRIM_LOAD) return prepare_load(evaluation, step);
+  for (int i = 0; i < MAX_ARGS && expr->args[i]; i++) {
+    step->args[i] = &evaluation->steps.items[place_of(evaluation, expr->args[i])];
+    step->cost += step->args[i]->cost;
+  }
+  if (expr->op.fault && !evaluation->is_checking && !evaluation->fault && has_fault(step)) {
+    evaluation->fault = expr->op.fault;
+  }
+  return step->cost > MOST_STEPS_PER_ELEMENT ? store(evaluation, step) : WGOPS_OK;
+}
+
+wgops_status evaluation_begin(evaluation *evaluation, const expr *const *roots, int root_count) {
+  for (int i = root_count - 1; i >= 0; i--) TRY(add_user(evaluation, roots[i]));
+  for (int i = 0; i < evaluation->steps.count; i++) {
+    const expr *user = evaluation->steps.items[i].expr;
+    for (int j = 0; j < MAX_ARGS && user->args[j]; j++) TRY(add_user(evaluation, user->args[j]));
+  }
+  for (int i = evaluation->steps.count - 1; i >= 0; i--) {
+    TRY(prepare(evaluation, &evaluation->steps.items[i]));
+  }
+  return WGOPS_OK;
+}
+
+wgops_status evaluation_end(evaluation *evaluation, wgops_status status) {
+  for (int i = 0; i < evaluation->steps.count; i++) free(evaluation->steps.items[i].stored);
+  arena_free(&evaluation->arena);
+  TRY(status);
+  return evaluation->fault ? fail(WGOPS_BAD_VALUE, "%s", evaluation->fault) : WGOPS_OK;
+}
+
+int64_t evaluation_bytes_read(const evaluation *evaluation) {
+  int64_t sectors = 0;
+  for (int i = 0; i < evaluation->steps.count; i++) {
+    const step *step = &evaluation->steps.items[i];
+    int64_t count = step->sectors_read ? sector_count(step->expr) : 0;
+    for (int64_t j = 0; j < count; j++) sectors += step->sectors_read[j];
+  }
+  return sectors * SECTOR_BYTES;
+}
