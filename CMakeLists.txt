@@ -3,6 +3,7 @@ project(wgops VERSION 0.1.0 LANGUAGES C)
 
 option(WGOPS_TESTS "Build the tests and examples" OFF)
 option(WGOPS_WERROR "Make warnings in the source errors" OFF)
+option(WGOPS_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -14,6 +15,11 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE)
 
 include(cmake/dependencies.cmake)
+
+if(WGOPS_SANITIZE)
+  add_compile_options(-g -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
 include(cmake/embed.cmake)
 
 add_library(warnings INTERFACE)

@@ -1,8 +1,17 @@
-list(APPEND CMAKE_PREFIX_PATH ${PROJECT_SOURCE_DIR}/.deps/env ${PROJECT_SOURCE_DIR}/.deps/test)
+# Finds the libraries in the ordinary way. If one is missing, environment.yml is installed first.
+include(${CMAKE_CURRENT_LIST_DIR}/environment.cmake)
+
+set(WGOPS_PREFIX ${PROJECT_SOURCE_DIR}/.deps/env CACHE PATH "Where missing libraries are installed")
+list(APPEND CMAKE_PREFIX_PATH ${WGOPS_PREFIX})
 
 function(import_library target library header)
-  find_library(${target}_LIBRARY ${library} REQUIRED)
-  find_path(${target}_INCLUDE_DIR ${header} REQUIRED)
+  find_library(${target}_LIBRARY ${library})
+  find_path(${target}_INCLUDE_DIR ${header})
+  if(NOT ${target}_LIBRARY OR NOT ${target}_INCLUDE_DIR)
+    install_environment(${PROJECT_SOURCE_DIR}/environment.yml ${WGOPS_PREFIX})
+    find_library(${target}_LIBRARY ${library} REQUIRED)
+    find_path(${target}_INCLUDE_DIR ${header} REQUIRED)
+  endif()
   add_library(${target} UNKNOWN IMPORTED GLOBAL)
   set_target_properties(${target} PROPERTIES
     IMPORTED_LOCATION ${${target}_LIBRARY}
@@ -12,5 +21,8 @@ endfunction()
 import_library(wgpu wgpu_native wgpu.h)
 import_library(sleef sleef sleef.h)
 import_library(jansson jansson jansson.h)
-find_package(OpenMP REQUIRED)
+
+# The environment's libgomp hides the compiler's at run time, so it is also the one to link.
+find_library(OpenMP_gomp_LIBRARY gomp PATHS ${WGOPS_PREFIX}/lib NO_DEFAULT_PATH)
+find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(Threads REQUIRED)

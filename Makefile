@@ -1,0 +1,21 @@
+# Shorthands for the CMake build. Options go in CMAKE_FLAGS, as in
+#   make test BUILD=build-asan CMAKE_FLAGS=-DWGOPS_SANITIZE=ON
+BUILD ?= build
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+MAKEFLAGS += --no-print-directory
+
+.PHONY: all run test clean
+
+all:
+	cmake -S . -B $(BUILD) $(CMAKE_FLAGS)
+	cmake --build $(BUILD) --parallel $(JOBS)
+
+run: all
+	$(BUILD)/wgops bench bench/*.json --preset quick
+
+test: override CMAKE_FLAGS += -DWGOPS_TESTS=ON
+test: all
+	ctest --test-dir $(BUILD) --output-on-failure
+
+clean:
+	rm -rf $(BUILD)

@@ -1,0 +1,47 @@
+# test_NAME.c is a cmocka program, and test_NAME.py a pytest file. Both run on lavapipe.
+set(WGOPS_TEST_PREFIX ${PROJECT_SOURCE_DIR}/.deps/test CACHE PATH "Where the test tools are")
+if(NOT EXISTS ${WGOPS_TEST_PREFIX}/bin/pytest)
+  install_environment(${CMAKE_CURRENT_SOURCE_DIR}/environment.yml ${WGOPS_TEST_PREFIX})
+endif()
+find_library(cmocka_LIBRARY cmocka HINTS ${WGOPS_TEST_PREFIX}/lib REQUIRED)
+find_path(cmocka_INCLUDE_DIR cmocka.h HINTS ${WGOPS_TEST_PREFIX}/include REQUIRED)
+file(GLOB lavapipe ${WGOPS_TEST_PREFIX}/share/vulkan/icd.d/lvp_icd*.json)
+
+# A copy beside the tests keeps the prefix's other libraries off their search path.
+file(COPY ${cmocka_LIBRARY} DESTINATION . FOLLOW_SYMLINK_CHAIN)
+cmake_path(GET cmocka_LIBRARY FILENAME cmocka_name)
+add_library(cmocka SHARED IMPORTED)
+set_target_properties(cmocka PROPERTIES
+  IMPORTED_LOCATION ${CMAKE_CURRENT_BINARY_DIR}/${cmocka_name}
+  INTERFACE_INCLUDE_DIRECTORIES ${cmocka_INCLUDE_DIR})
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+
+set(test_environment
+  VK_DRIVER_FILES=${lavapipe}
+  XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache
+  XDG_RUNTIME_DIR=${CMAKE_CURRENT_BINARY_DIR}
+  OMP_WAIT_POLICY=passive
+  WGOPS=${PROJECT_BINARY_DIR}/wgops)
+
+function(register_test name)
+  add_test(NAME ${name} COMMAND ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_environment}" TIMEOUT 600)
+endfunction()
+
+function(add_test_program source)
+  cmake_path(GET source STEM name)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE ${ARGN})
+  register_test(${name} ${name})
+endfunction()
+
+file(GLOB sources CONFIGURE_DEPENDS test_*.c)
+foreach(source ${sources})
+  add_test_program(${source} wgops_objects cmocka)
+endforeach()
+
+file(GLOB sources CONFIGURE_DEPENDS test_*.py)
+foreach(source ${sources})
+  cmake_path(GET source FILENAME name)
+  register_test(${name} ${WGOPS_TEST_PREFIX}/bin/pytest ${source})
+endforeach()

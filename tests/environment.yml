@@ -1,0 +1,13 @@
+name: wgops-test
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - cmocka
+  - mesa-lavapipe
+  - python=3.12
+  - numpy
+  - onnx=1.21
+  - pytest
+  - ruff
+  - mypy
