@@ -81,10 +81,30 @@ int64_t call_read_int(call *call, expr *x) {
   return list.count ? list.items[0] : 0;
 }
 
+wgops_shape call_read_shape(call *call, expr *x) {
+  int_list dims = call_read_ints(call, x);
+  wgops_shape shape = {0};
+  for (int i = 0; i < dims.count; i++) shape_append(&shape, dims.items[i]);
+  return shape.rank <= WGOPS_MAX_RANK || builder_accepts(call->b, &shape) ? shape : scalar_shape;
+}
+
 int call_axis(call *call, int64_t axis, int rank) {
   if (axis >= -rank && axis < rank) return (int)(axis < 0 ? axis + rank : axis);
   call_invalid(call, "axis %" PRId64 " is out of range for rank %d", axis, rank);
   return 0;
+}
+
+axis_list call_read_axes(call *call, expr *x, int rank) {
+  int_list given = call_read_ints(call, x);
+  axis_list axes = {0};
+  for (int i = 0; i < (x ? given.count : rank); i++) {
+    int axis = x ? call_axis(call, given.items[i], rank) : i;
+    if (axes.mask >> axis & 1) call_invalid(call, "axis %d is given twice", axis);
+    if (call->b->status != WGOPS_OK) break;
+    axes.items[axes.count++] = axis;
+    axes.mask |= 1U << axis;
+  }
+  return axes;
 }
 
 expr *widen(builder *b, expr *x) {

@@ -42,8 +42,18 @@ typedef struct int_list {
 int_list call_read_ints(call *call, expr *x);
 // Likewise for exactly one element.
 int64_t call_read_int(call *call, expr *x);
+// Likewise for the dimensions of a shape, whose signs are not checked.
+wgops_shape call_read_shape(call *call, expr *x);
 // Checks an axis of a tensor of that rank; negatives count from the end.
 int call_axis(call *call, int64_t axis, int rank);
+
+typedef struct axis_list {
+  int count, items[WGOPS_MAX_RANK];
+  uint32_t mask;  // A bit for each.
+} axis_list;
+
+// The distinct axes that `x` lists, of a tensor of that rank. NULL gives them all.
+axis_list call_read_axes(call *call, expr *x, int rank);
 
 // ---- Arithmetic -------------------------------------------------------------------------------
 
@@ -54,7 +64,20 @@ expr *narrow(builder *b, expr *x, wgops_dtype dtype);
 
 // Lowers a formula over the node's inputs and attributes, the primitives' names and `inf`. Inputs
 // are widened and broadcast; numbers take the first input's widened dtype; the result is narrowed.
+// Steps such as "e = exp(x); " may come first, to give a letter to what is used twice.
 expr *call_formula(call *call, const char *formula);
+
+// ---- Steps that several lowerings take --------------------------------------------------------
+
+// `count` places along an axis, `step` apart from `first` on.
+expr *slice_axis(builder *b, expr *x, int axis, int64_t first, int64_t count, int64_t step);
+// Replaces an axis by the slices that a POSITION picks along it.
+expr *take_axis(builder *b, expr *x, int axis, expr *position);
+
+// The cheaper of int32 and int64 that holds magnitudes up to `largest`.
+static inline wgops_dtype index_dtype(int64_t largest) {
+  return largest <= INT32_MAX ? WGOPS_I32 : WGOPS_I64;
+}
 
 // A shape that grows past the limit keeps only its rank, for the builder to refuse.
 static inline void shape_append(wgops_shape *shape, int64_t dim) {

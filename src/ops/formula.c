@@ -4,11 +4,12 @@
 
 #include "ops/call.h"
 
-enum { STACK_DEPTH = 16 };
+enum { STACK_DEPTH = 16, LONGEST_STEP = 255 };
 
 typedef struct evaluation {
   call *call;
   expr *inputs[MAX_TYPED_INPUTS];  // Widened, once each.
+  expr *steps['z' - 'a' + 1];      // By their one-letter names.
   expr *stack[STACK_DEPTH];
   int depth;
 } evaluation;
@@ -20,6 +21,7 @@ static expr *number(evaluation *state, double value) {
 static expr *look_up(evaluation *state, const char *name) {
   int input = parameter_index(state->call->node->row->inputs, name);
   if (input >= 0) return state->inputs[input];
+  if (!name[1] && state->steps[name[0] - 'a']) return state->steps[name[0] - 'a'];
   return number(state, strcmp(name, "inf") == 0 ? INFINITY : call_float(state->call, name));
 }
 
@@ -51,6 +53,17 @@ static wgops_status visit(const wgops_term *term, void *context) {
   return WGOPS_OK;
 }
 
+static wgops_status evaluate(evaluation *state, const char *formula) {
+  for (const char *end = NULL; (end = strchr(formula, ';')); formula = end + strlen("; ")) {
+    const char *start = formula + strlen("e = ");
+    char step[LONGEST_STEP + 1];
+    snprintf(step, sizeof step, "%.*s", (int)(end - start), start);
+    TRY(wgops_formula_parse(step, visit, state));
+    state->steps[formula[0] - 'a'] = state->stack[--state->depth];
+  }
+  return wgops_formula_parse(formula, visit, state);
+}
+
 expr *call_formula(call *call, const char *formula) {
   builder *b = call->b;
   evaluation state = {.call = call};
@@ -58,7 +71,7 @@ expr *call_formula(call *call, const char *formula) {
     if (call->in[i]) state.inputs[i] = widen(b, call->in[i]);
   }
   wgops_status status = b->status;
-  if (status == WGOPS_OK) status = wgops_formula_parse(formula, visit, &state);
+  if (status == WGOPS_OK) status = evaluate(&state, formula);
   if (status != WGOPS_OK) return builder_keep(b, status);
   return narrow(b, state.stack[0], call->in[0]->op.dtype);
 }

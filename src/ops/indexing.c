@@ -1,12 +1,12 @@
 // Operators that read at indices which are themselves data.
 #include <inttypes.h>
+#include <string.h>
 
 #include "core/element.h"
 #include "ops/call.h"
 
-// Replaces `axis` of `data` by the slices that `position` picks.
-static expr *take(builder *b, expr *data, int axis, expr *position) {
-  const wgops_shape *from = &data->shape;
+expr *take_axis(builder *b, expr *x, int axis, expr *position) {
+  const wgops_shape *from = &x->shape;
   wgops_shape shape = {0};
   shape_extend(&shape, from, 0, axis);
   shape_extend(&shape, &position->shape, 0, position->shape.rank);
@@ -23,10 +23,10 @@ static expr *take(builder *b, expr *data, int axis, expr *position) {
     if (at < 0 && position->op.mode & POSITION_WRAPS) at += from->dims[axis];
     if (at >= 0 && at < from->dims[axis]) {
       slices.offset = at * inner;
-      return expr_view(b, data, &shape, &slices);
+      return expr_view(b, x, &shape, &slices);
     }
   }
-  return expr_gather(b, data, &slices, expr_view(b, position, &shape, &picks), inner);
+  return expr_gather(b, x, &slices, expr_view(b, position, &shape, &picks), inner);
 }
 
 static expr *lower_gather(call *call) {
@@ -34,7 +34,72 @@ static expr *lower_gather(call *call) {
   int axis = call_axis(call, call_int(call, "axis"), data->shape.rank);
   expr *position = expr_position(call->b, call->in[1], data->shape.dims[axis], POSITION_WRAPS,
                                  "Gather: an index is out of range");
-  return take(call->b, data, axis, position);
+  return take_axis(call->b, data, axis, position);
+}
+
+static expr *lower_gather_elements(call *call) {
+  expr *data = call->in[0];
+  expr *indices = call->in[1];
+  int axis = call_axis(call, call_int(call, "axis"), data->shape.rank);
+  layout others = layout_of(&data->shape);
+  bool fits = indices->shape.rank == others.rank;
+  for (int i = 0; i < others.rank; i++) {
+    fits = fits && (i == axis || indices->shape.dims[i] <= others.extents[i]);
+    others.extents[i] = indices->shape.dims[i];
+  }
+  if (!fits) {
+    return call_invalid(call, "indices of shape %s do not fit data of shape %s",
+                        SHAPE_TEXT(indices), SHAPE_TEXT(data));
+  }
+  int64_t step = others.strides[axis];
+  others.strides[axis] = 0;
+  expr *position = expr_position(call->b, indices, data->shape.dims[axis], POSITION_WRAPS,
+                                 "GatherElements: an index is out of range");
+  return expr_gather(call->b, data, &others, position, step);
+}
+
+// One POSITION among the elements of a block of `dims`, for each tuple along the last axis.
+static expr *tuple_positions(builder *b, expr *tuples, const int64_t *dims, int64_t extent) {
+  static const char fault[] = "GatherND: an index is out of range";
+  int last = tuples->shape.rank - 1;
+  if (tuples->shape.dims[last] == 1) return expr_position(b, tuples, extent, POSITION_WRAPS, fault);
+  expr *flat = NULL;
+  expr *highest = NULL;
+  for (int i = 0; i < tuples->shape.dims[last]; i++) {
+    expr *at =
+        expr_position(b, slice_axis(b, tuples, last, i, 1, 1), dims[i], POSITION_WRAPS, NULL);
+    expr *size = expr_number(b, WGOPS_U32, (double)dims[i]);
+    flat = i ? EXPR(b, ADD, EXPR(b, MUL, flat, size), at) : at;
+    highest = i ? EXPR(b, MAX, highest, at) : at;
+  }
+  expr *nowhere = expr_number(b, WGOPS_U32, NOWHERE);
+  flat = EXPR(b, SELECT, EXPR(b, EQUAL, highest, nowhere), nowhere, flat);
+  return expr_position(b, flat, extent, 0, fault);
+}
+
+static expr *lower_gather_nd(call *call) {
+  builder *b = call->b;
+  const wgops_shape *from = &call->in[0]->shape;
+  const wgops_shape *tuples = &call->in[1]->shape;
+  int last = tuples->rank - 1;
+  int first = (int)clamp64(call_int(call, "batch_dims"), -1, WGOPS_MAX_RANK);
+  if (first < 0 || first > last || !tuples->dims[last] || tuples->dims[last] > from->rank - first ||
+      memcmp(from->dims, tuples->dims, (size_t)first * sizeof *from->dims) != 0) {
+    return call_invalid(call, "indices of shape %s do not fit data of shape %s and batch_dims",
+                        SHAPE_TEXT(call->in[1]), SHAPE_TEXT(call->in[0]));
+  }
+  int end = first + (int)tuples->dims[last];
+  wgops_shape shape = {0};
+  shape_extend(&shape, tuples, 0, last);
+  shape_extend(&shape, from, end, from->rank);
+  int64_t batches = shape_product(from, 0, first);
+  int64_t extent = shape_product(from, first, end);
+  int64_t inner = shape_product(from, end, from->rank);
+  expr *position = tuple_positions(b, call->in[1], &from->dims[first], extent);
+  position = expr_view(b, position, &shape, &(layout){2, 0, {position->count, inner}, {1, 0}});
+  layout slices = {
+      3, 0, {batches, shape_product(tuples, first, last), inner}, {extent * inner, 0, 1}};
+  return expr_gather(b, call->in[0], &slices, position, inner);
 }
 
 // The ids that `index_offset` and `count` select. Given both, the offset stays a run-time value.
@@ -86,6 +151,10 @@ const op_row indexing_ops[] = {
     {"Embedding", 1, "table ids index_offset?", {ANY, INDICES | TYPE(U32), INDICES | TYPE(U32)},
      .lower = lower_embedding, .attrs = "to? transpose=0 count?", .runtime_input = "index_offset"},
     {"Gather", 1, "data indices", {ANY, INDICES}, .lower = lower_gather, .attrs = "axis=0"},
+    {"GatherElements", 11, "data indices", {ANY, INDICES}, .lower = lower_gather_elements,
+     .attrs = "axis=0"},
+    {"GatherND", 11, "data indices", {ANY, INDICES}, .lower = lower_gather_nd,
+     .attrs = "batch_dims=0"},
     {0},
 };
 // clang-format on

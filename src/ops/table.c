@@ -7,7 +7,8 @@
 #include "core/text.h"
 #include "ops/lower.h"
 
-static const op_row *const groups[] = {elementwise_ops, indexing_ops};
+static const op_row *const groups[] = {elementwise_ops, conversion_ops, view_ops,
+                                       joining_ops,     indexing_ops,   generator_ops};
 
 #define FOR_EACH_ROW(row)                                \
   for (int group = 0; group < COUNT_OF(groups); group++) \

@@ -14,6 +14,7 @@ enum {
   INTEGERS = UNSIGNED | TYPE(I8) | TYPE(I16) | INDICES,
   FLOATS = TYPE(F16) | TYPE(BF16) | TYPE(F32) | TYPE(F64),
   NUMBERS = INTEGERS | FLOATS,
+  SMALL_FLOATS = TYPE(F8E4M3FN) | TYPE(F8E4M3FNUZ) | TYPE(F8E5M2) | TYPE(F8E5M2FNUZ) | TYPE(F4E2M1),
   ANY = (1 << WGOPS_DTYPE_END) - 1,
 };
 
@@ -35,7 +36,8 @@ typedef struct op_row {
 } op_row;
 
 // Each group ends with a zeroed row.
-extern const op_row elementwise_ops[], indexing_ops[];
+extern const op_row elementwise_ops[], conversion_ops[], view_ops[], joining_ops[], indexing_ops[],
+    generator_ops[];
 
 wgops_status op_row_find(const char *name, const op_row **out_row);
 wgops_op_info op_row_info(const op_row *row);
