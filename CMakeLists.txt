@@ -29,8 +29,10 @@ target_compile_options(warnings INTERFACE
 
 # The tests link these objects directly, to reach what the shared library hides.
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
+list(FILTER library_sources EXCLUDE REGEX /src/cpu/simd/)
 add_library(wgops_objects OBJECT ${library_sources})
 embed_wgsl(wgops_objects src/gpu/wgsl)
+include(cmake/cpu.cmake)
 target_include_directories(wgops_objects PUBLIC include src)
 target_compile_definitions(wgops_objects PRIVATE WGOPS_VERSION="${PROJECT_VERSION}")
 target_link_libraries(wgops_objects

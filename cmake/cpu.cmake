@@ -1,0 +1,19 @@
+# The CPU's inner loops, compiled once for each instruction set.
+file(GLOB simd_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/cpu/simd/*.c)
+
+function(add_instruction_set name)
+  add_library(simd_${name} OBJECT ${simd_sources})
+  target_include_directories(simd_${name} PRIVATE include src)
+  target_link_libraries(simd_${name} PRIVATE sleef warnings)
+  # Without errno and traps to preserve, square roots and conditions become vectors.
+  target_compile_options(simd_${name} PRIVATE -fno-math-errno -fno-trapping-math ${ARGN})
+  target_sources(wgops_objects INTERFACE $<TARGET_OBJECTS:simd_${name}>)
+endfunction()
+
+add_instruction_set(portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
+  set(avx2_options -mavx2 -mfma -mf16c)
+  add_instruction_set(avx2 ${avx2_options})
+  add_instruction_set(avx512 ${avx2_options} -mavx512f -mavx512bw -mavx512dq -mavx512vl
+    -mprefer-vector-width=512)
+endif()

@@ -1,0 +1,10 @@
+// Between tensors and a worker's tile.
+#pragma once
+
+#include "cpu/worker.h"
+
+bool tile_is_inside(const worker *worker, const element_access *access);
+view tile_indices(worker *worker, int step);
+view tile_load(worker *worker, int step, const target *home);
+// Evaluates what it stores. With `streams`, that bypasses the caches.
+void tile_store(worker *worker, const store *store, bool streams);

@@ -1,0 +1,37 @@
+#include "cpu/ceiling.h"
+
+#include <string.h>
+
+#include "core/numbers.h"
+#include "cpu/team.h"
+
+typedef struct job {
+  const move_loops *moves;
+  traffic traffic;
+  int parts;
+  bool streams;
+} job;
+
+static void copy_part(void *context, int part) {
+  const job *job = context;
+  const traffic *traffic = &job->traffic;
+  int64_t reads = traffic->from_bytes / CACHE_LINE, writes = traffic->to_bytes / CACHE_LINE;
+  int64_t read = share_start(reads, part, job->parts),
+          write = share_start(writes, part, job->parts);
+  job->moves->mix_lines(traffic->to + write * CACHE_LINE,
+                        share_start(writes, part + 1, job->parts) - write,
+                        traffic->from + read * CACHE_LINE,
+                        share_start(reads, part + 1, job->parts) - read, job->streams);
+}
+
+// The variants are all, half or one of the threads, each with cached and then streaming stores.
+void ceiling_copy(const simd *simd, int team, int variant, traffic traffic) {
+  const int parts[CEILING_VARIANTS / 2] = {team, (team + 1) / 2, 1};
+  job job = {simd->moves, traffic, parts[variant / 2], variant % 2};
+  team_run(team, job.parts, copy_part, &job);
+
+  int64_t unread = traffic.from_bytes % CACHE_LINE, unwritten = traffic.to_bytes % CACHE_LINE;
+  char line[CACHE_LINE] = {0};
+  if (unread) memcpy(line, traffic.from + traffic.from_bytes - unread, (size_t)unread);
+  if (unwritten) memcpy(traffic.to + traffic.to_bytes - unwritten, line, (size_t)unwritten);
+}

@@ -1,0 +1,113 @@
+#include "cpu/program.h"
+
+#include "core/dtype.h"
+#include "core/numbers.h"
+
+int program_add(program *program, step step) {
+  if (program->status != WGOPS_OK) return 0;
+  for (int k = 0; k < step.arg_count; k++) {
+    struct step *arg = &program->steps.items[step.args[k]];
+    arg->uses++;
+    step.axes |= arg->axes;
+  }
+  program->status = LIST_PUSH(&program->arena, &program->steps, step);
+  return program->steps.count - 1;
+}
+
+static loop *loop_of(const simd *simd, const operation *op, wgops_dtype operand) {
+  switch (op->prim) {
+    case PRIM_SELECT: return simd->arithmetic->select[floor_log2(tile_element_size(op->dtype))];
+    case PRIM_POSITION: return simd->arithmetic->position[!!(op->mode & POSITION_WRAPS)][operand];
+    default: break;
+  }
+  loop *exact = simd->arithmetic->scalar[op->prim][operand];
+  if (exact || (operand != WGOPS_F32 && operand != WGOPS_F64)) return exact;
+  return operand == WGOPS_F32 ? simd->maths->f32[op->prim] : simd->maths->f64[op->prim];
+}
+
+// `steps_of` has the step that gives each earlier instruction's value.
+static int add_loop(program *program, const instruction *instruction, const int *steps_of) {
+  const operation *op = &instruction->op;
+  wgops_dtype operand = program->kernel->instructions[instruction->args[0]].op.dtype;
+  step step = {.kind = op->prim == PRIM_SELECT ? STEP_SELECT : STEP_LOOP,
+               .size = tile_element_size(op->dtype),
+               .arg_count = primitives[op->prim].arg_count,
+               .loop = loop_of(program->simd, op, operand),
+               .constant = (int64_t)op->immediate,
+               .fault = op->fault};
+  for (int k = 0; k < step.arg_count; k++) step.args[k] = steps_of[instruction->args[k]];
+  if (!step.loop) {
+    program->status = fail(WGOPS_UNSUPPORTED, "the CPU has no %s for %s", primitives[op->prim].name,
+                           wgops_dtype_name(operand));
+  }
+  return program_add(program, step);
+}
+
+static int add_load(program *program, const instruction *instruction, const int *steps_of) {
+  const element_access *access = instruction->access;
+  const arithmetic_loops *loops = program->simd->arithmetic;
+  step load = {.kind = STEP_LOAD,
+               .size = tile_element_size(instruction->op.dtype),
+               .axes = instruction->axes,
+               .source = instruction,
+               .packed_bits = wgops_dtype_bits(instruction->op.dtype) % 8};
+  for (int t = 0; t < access->term_count; t++) {
+    step offset = {.size = sizeof(int64_t),
+                   .args = {steps_of[access->terms[t].position], load.args[0]},
+                   .arg_count = t ? 2 : 1,
+                   .loop = t ? loops->add_offset : loops->offset,
+                   .constant = access->terms[t].stride * load.size};
+    load.args[0] = program_add(program, offset);
+    load.arg_count = 1;
+  }
+  return program_add(program, load);
+}
+
+static int add_source(program *program, step_kind kind, const instruction *instruction) {
+  return program_add(program,
+                     (step){.kind = kind,
+                            .size = kind == STEP_INDEX ? (int)sizeof(int64_t)
+                                                       : tile_element_size(instruction->op.dtype),
+                            .axes = instruction->axes,
+                            .constant = (int64_t)instruction->op.immediate,
+                            .source = instruction});
+}
+
+static int add_store(program *program, const instruction *instruction, int value) {
+  wgops_dtype dtype = program->kernel->instructions[instruction->args[0]].op.dtype;
+  program->steps.items[value].uses++;
+  program->status = LIST_PUSH(&program->arena, &program->stores,
+                              (store){instruction, value, wgops_dtype_bits(dtype)});
+  return value;
+}
+
+static int add_instruction(program *program, const instruction *instruction, const int *steps_of) {
+  const operation *op = &instruction->op;
+  int first = instruction->args[0];
+  switch (op->prim) {
+    case PRIM_CONSTANT: return add_source(program, STEP_CONSTANT, instruction);
+    case PRIM_SCALAR: return add_source(program, STEP_SCALAR, instruction);
+    case PRIM_INSIDE: return add_source(program, STEP_INSIDE, instruction);
+    case PRIM_INDEX:
+      return program_add_cast(program, add_source(program, STEP_INDEX, instruction), WGOPS_I64,
+                              op->dtype, 0);
+    case PRIM_LOAD: return add_load(program, instruction, steps_of);
+    case PRIM_STORE: return add_store(program, instruction, steps_of[first]);
+    case PRIM_BITCAST: return steps_of[first];
+    case PRIM_CAST:
+      return program_add_cast(program, steps_of[first],
+                              program->kernel->instructions[first].op.dtype, op->dtype, op->mode);
+    default: return add_loop(program, instruction, steps_of);
+  }
+}
+
+wgops_status program_build(const kernel *kernel, const simd *simd, program *out_program) {
+  *out_program = (program){.kernel = kernel, .simd = simd};
+  int *steps_of = ARENA_NEW(&out_program->arena, int, kernel->count);
+  if (!steps_of) return WGOPS_OUT_OF_MEMORY;
+  for (int i = 0; i < kernel->count; i++) {
+    steps_of[i] = add_instruction(out_program, &kernel->instructions[i], steps_of);
+    TRY(out_program->status);
+  }
+  return WGOPS_OK;
+}

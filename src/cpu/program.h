@@ -1,0 +1,55 @@
+// A kernel's instructions as steps, each of which is one pass over a tile.
+#pragma once
+
+#include "cpu/simd.h"
+#include "ir/kernel.h"
+
+typedef enum step_kind {
+  STEP_LOOP,
+  STEP_SELECT,    // A loop, unless the condition lets it pass whole rows on.
+  STEP_CONSTANT,  // The low bytes of `constant`.
+  STEP_SCALAR,    // Numbered `constant`.
+  STEP_LOAD,      // Its argument, if any, displaces each element by so many bytes.
+  STEP_INDEX,     // As an int64.
+  STEP_INSIDE,
+} step_kind;
+
+typedef struct step {
+  step_kind kind;
+  int size;  // Of an element of the result, in bytes.
+  int args[MAX_ARGS], arg_count;
+  int uses;
+  uint32_t axes;  // Those along which the result can change.
+
+  loop *loop;
+  int64_t constant;
+  const void *table;
+  const char *fault;
+  const instruction *source;  // Of a step that has an access.
+  int packed_bits;            // Of a load whose elements are under a byte.
+} step;
+
+typedef struct store {
+  const instruction *source;
+  int value;  // A step.
+  int bits;   // Of an element in memory.
+} store;
+
+typedef struct program {
+  const kernel *kernel;
+  const simd *simd;
+  arena arena;
+  wgops_status status;  // The first failure in building it.
+  LIST(step) steps;
+  LIST(store) stores;
+} program;
+
+// Free the arena afterwards, whatever the status.
+wgops_status program_build(const kernel *kernel, const simd *simd, program *out_program);
+
+// Both return the number of the step that has the result.
+int program_add(program *program, step step);
+int program_add_cast(program *program, int value, wgops_dtype from, wgops_dtype to, unsigned mode);
+
+// In a tile, an element under a byte takes a whole one.
+static inline int tile_element_size(wgops_dtype dtype) { return (wgops_dtype_bits(dtype) + 7) / 8; }

@@ -1,0 +1,104 @@
+// The inner loops. The files in simd/ are compiled once for each instruction set.
+#pragma once
+
+#include "ir/primitive.h"
+
+// Loops work in whole blocks of this many elements, so that they need no scalar remainder.
+enum { BLOCK = 64 };
+
+enum { CACHE_LINE = 64 };
+
+typedef struct operands {
+  const void *data[MAX_ARGS];
+  // ANDed with each block's index: -1 walks along the operand, and 0 repeats its first block.
+  int64_t walks[MAX_ARGS];
+  int64_t constant;
+  const void *table;
+} operands;
+
+// Computes `count` elements, and may read and write on to the end of the last block. Returns
+// whether one of the first `count` faulted.
+typedef bool loop(void *restrict out, const operands *in, int64_t count);
+
+// Marks an offset that comes from a position of NOWHERE.
+#define NO_OFFSET INT64_MIN
+
+// Where a rectangle of elements lies. Distances are in bytes, and zero repeats a row or an element.
+typedef struct view {
+  const char *data;
+  int64_t pitch, step;      // To the next row, and to the next column.
+  const char *const *rows;  // If set, it replaces `data` and `pitch`.
+} view;
+
+static inline const char *view_row(const view *view, int64_t row) {
+  return view->rows ? view->rows[row] : view->data + row * view->pitch;
+}
+
+// A rectangle to be written. The elements of each row are adjacent.
+typedef struct target {
+  char *data;
+  int64_t pitch, rows, columns;
+  int size;  // Of an element, in bytes.
+} target;
+
+// Here a dtype under a byte takes a whole one, with zeros above it.
+typedef struct arithmetic_loops {
+  loop *scalar[PRIM_COUNT][WGOPS_DTYPE_END];  // By the arguments' dtype.
+  // These are by the logarithm of the element's size, as all arrays of four are.
+  loop *select[4];
+  loop *position[2][WGOPS_DTYPE_END];  // By whether it wraps. `constant` is the extent.
+  // A position times `constant` as an int64, or NO_OFFSET; the second adds an earlier offset.
+  loop *offset, *add_offset;
+} arithmetic_loops;
+
+typedef struct maths_loops {
+  loop *f32[PRIM_COUNT], *f64[PRIM_COUNT];
+} maths_loops;
+
+typedef struct cast_loops {
+  loop *direct[WGOPS_DTYPE_END][WGOPS_DTYPE_END];  // From and to; NULL for rare pairs.
+  loop *any_bit[4];                                // Whether a bit of `constant` is set.
+  loop *look_up[4];                                // table[a uint8].
+  loop *look_up_f32;                               // table[the key of a float32], of bytes.
+  loop *low_bits, *extend_sign;  // On bytes; `constant` is the mask, or the sign bit.
+  // These keep a sticky last bit in place of rounding, so that a later cast rounds only once.
+  loop *sticky_f64_to_f32, *sticky_i64_to_f64, *sticky_u64_to_f64;
+} cast_loops;
+
+// A float32's top bits, the last of them sticky, decide which float of 8 bits or fewer it becomes.
+enum { F32_KEY_BITS = 14 };
+
+typedef struct move_loops {
+  void (*copy)(const target *to, const view *from);
+  // As `copy`, past the caches where it can. Call `finish_streaming` before others read.
+  void (*stream)(const target *to, const view *from);
+  void (*finish_streaming)(void);
+  // As `copy`, with each element displaced by its int64 in `offsets`, or zero for NO_OFFSET.
+  void (*gather)(const target *to, const view *from, const view *offsets);
+  // Spreads elements of 2 or 4 bits to a byte each, and back. Both take whole packed bytes.
+  void (*unpack)(uint8_t *restrict to, const uint8_t *from, int64_t bytes, int bits);
+  void (*pack)(uint8_t *restrict to, const uint8_t *from, int64_t bytes, int bits);
+  // Reads some cache lines and writes others, evenly interleaved. Both are aligned.
+  void (*mix_lines)(char *to, int64_t writes, const char *from, int64_t reads, bool streams);
+} move_loops;
+
+typedef struct simd {
+  const char *name;
+  const arithmetic_loops *arithmetic;
+  const maths_loops *maths;
+  const cast_loops *casts;
+  const move_loops *moves;
+} simd;
+
+#define DECLARE_SIMD(isa)                         \
+  extern const arithmetic_loops arithmetic_##isa; \
+  extern const maths_loops maths_##isa;           \
+  extern const cast_loops casts_##isa;            \
+  extern const move_loops moves_##isa;
+
+DECLARE_SIMD(avx512)
+DECLARE_SIMD(avx2)
+DECLARE_SIMD(portable)
+
+// The best that this processor runs, but no better than $WGOPS_SIMD. A failure still gives one.
+wgops_status simd_choose(const simd **out_simd);

@@ -1,0 +1,155 @@
+// The primitives whose results are exact.
+#include <math.h>
+
+#include "cpu/simd/loop.h"
+
+static U64 integer_power(U64 base, U64 exponent) {
+  U64 result = 1;
+  for (; exponent; exponent >>= 1, base *= base) {
+    if (exponent & 1) result *= base;
+  }
+  return result;
+}
+
+static U64 signed_power(I64 base, I64 exponent) {
+  if (exponent < 0 && base != 1 && base != -1) return 0;
+  return integer_power((U64)base, (U64)(exponent < 0 ? exponent & 1 : exponent));
+}
+
+// While the quotient is small, the remainder of two float32s is exact in double precision.
+static F32 remainder_f32(F32 x, F32 y) {
+  F64 quotient = (F64)x / y;
+  if (!(fabs(quotient) < 0x1p24) || isinf(y)) return fmodf(x, y);
+  return copysignf((F32)(x - (F64)(I32)quotient * y), x);
+}
+
+#define UNLESS_ZERO(divisor, result) ((divisor) == 0 ? (faulted = true, (divisor)) : (result))
+
+#define ORDER_LOOPS(T)           \
+  BINARY(less_##T, U8, T, x < y) \
+  BINARY(less_equal_##T, U8, T, x <= y)
+
+#define INTEGER_ORDER_LOOPS(T)         \
+  ORDER_LOOPS(T)                       \
+  BINARY(min_##T, T, T, x < y ? x : y) \
+  BINARY(max_##T, T, T, x > y ? x : y)
+
+// Signed integers borrow the unsigned loops wherever the bits come out the same.
+#define INTEGER_LOOPS(U, I, bits)                                         \
+  INTEGER_ORDER_LOOPS(U)                                                  \
+  INTEGER_ORDER_LOOPS(I)                                                  \
+  BINARY(add_##U, U, U, x + y)                                            \
+  BINARY(sub_##U, U, U, x - y)                                            \
+  BINARY(mul_##U, U, U, 1U * x * y)                                       \
+  UNARY(neg_##U, U, U, -x)                                                \
+  UNARY(abs_##U, U, U, x)                                                 \
+  UNARY(abs_##I, U, I, x < 0 ? -(U)x : (U)x)                              \
+  BINARY(equal_##U, U8, U, x == y)                                        \
+  BINARY(and_##U, U, U, x &y)                                             \
+  BINARY(or_##U, U, U, x | y)                                             \
+  BINARY(xor_##U, U, U, x ^ y)                                            \
+  UNARY(not_##U, U, U, ~x)                                                \
+  BINARY(shift_left_##U, U, U, y < (bits) ? x << y : 0)                   \
+  BINARY(shift_right_##U, U, U, y < (bits) ? x >> y : 0)                  \
+  ONE_BY_ONE(div_##U, U, UNLESS_ZERO(y, x / y))                           \
+  ONE_BY_ONE(rem_##U, U, UNLESS_ZERO(y, x % y))                           \
+  ONE_BY_ONE(pow_##U, U, integer_power(x, y))                             \
+  ONE_BY_ONE(div_##I, I, UNLESS_ZERO(y, y == -1 ? (I)(0 - (U)x) : x / y)) \
+  ONE_BY_ONE(rem_##I, I, UNLESS_ZERO(y, y == -1 ? 0 : x % y))             \
+  ONE_BY_ONE(pow_##I, I, signed_power(x, y))                              \
+  LOOP(select_##U, U, U x = ARGUMENT(U, 1); U y = ARGUMENT(U, 2), ARGUMENT(U8, 0) ? x : y)
+
+#define FLOAT_LOOPS(T, f)                           \
+  ORDER_LOOPS(T)                                    \
+  BINARY(min_##T, T, T, (x < y) | (x != x) ? x : y) \
+  BINARY(max_##T, T, T, (x > y) | (x != x) ? x : y) \
+  BINARY(add_##T, T, T, x + y)                      \
+  BINARY(sub_##T, T, T, x - y)                      \
+  BINARY(mul_##T, T, T, (x * y))                    \
+  BINARY(div_##T, T, T, x / y)                      \
+  BINARY(equal_##T, U8, T, x == y)                  \
+  UNARY(neg_##T, T, T, -x)                          \
+  UNARY(abs_##T, T, T, fabs##f(x))                  \
+  UNARY(floor_##T, T, T, floor##f(x))               \
+  UNARY(ceil_##T, T, T, ceil##f(x))                 \
+  UNARY(rint_##T, T, T, rint##f(x))                 \
+  UNARY(sqrt_##T, T, T, sqrt##f(x))
+
+INTEGER_LOOPS(U8, I8, 8)
+INTEGER_LOOPS(U16, I16, 16)
+INTEGER_LOOPS(U32, I32, 32)
+INTEGER_LOOPS(U64, I64, 64)
+FLOAT_LOOPS(F32, f)
+FLOAT_LOOPS(F64, )
+ONE_BY_ONE(rem_F32, F32, remainder_f32(x, y))
+ONE_BY_ONE(rem_F64, F64, fmod(x, y))
+UNARY(not_BOOL, U8, U8, x == 0)
+
+// The sum of a negative index and the extent is in range only if the index was.
+#define POSITION_LOOP(name, T, wraps)                                       \
+  static bool name(void *restrict out, const operands *in, int64_t count) { \
+    const T *indices = in->data[0];                                         \
+    U64 extent = (U64)in->constant;                                         \
+    U32 faults = 0;                                                         \
+    for (int64_t i = 0; i < count; i++) {                                   \
+      I64 index = indices[i];                                               \
+      U64 position = (U64)index + ((wraps) && index < 0 ? extent : 0);      \
+      faults |= position >= extent;                                         \
+      ((U32 *)out)[i] = position < extent ? (U32)position : NOWHERE;        \
+    }                                                                       \
+    return faults;                                                          \
+  }
+
+POSITION_LOOP(position_I32, I32, false)
+POSITION_LOOP(position_U32, U32, false)
+POSITION_LOOP(position_I64, I64, false)
+POSITION_LOOP(wrapped_position_I32, I32, true)
+POSITION_LOOP(wrapped_position_I64, I64, true)
+
+UNARY(offset, I64, U32, x == NOWHERE ? NO_OFFSET : x * in->constant)
+LOOP(add_offset, I64, U32 x = ARGUMENT(U32, 0);
+     I64 y = ARGUMENT(I64, 1), (x == NOWHERE) | (y == NO_OFFSET) ? NO_OFFSET : y + x * in->constant)
+
+#define ON(name, dtype, T) [WGOPS_##dtype] = name##_##T
+#define UNSIGNED(name) ON(name, U8, U8), ON(name, U16, U16), ON(name, U32, U32), ON(name, U64, U64)
+#define SIGNED(name, S) \
+  ON(name, I8, S##8), ON(name, I16, S##16), ON(name, I32, S##32), ON(name, I64, S##64)
+#define FLOATS(name) ON(name, F32, F32), ON(name, F64, F64)
+#define BY_WIDTH(name) UNSIGNED(name), SIGNED(name, U)
+#define NUMBERS(name) UNSIGNED(name), SIGNED(name, I), FLOATS(name)
+
+const arithmetic_loops FOR_THIS_ISA(arithmetic) =
+    {
+        .scalar =
+            {
+                [PRIM_ADD] = {BY_WIDTH(add), FLOATS(add)},
+                [PRIM_SUB] = {BY_WIDTH(sub), FLOATS(sub)},
+                [PRIM_MUL] = {BY_WIDTH(mul), FLOATS(mul)},
+                [PRIM_DIV] = {NUMBERS(div)},
+                [PRIM_REM] = {NUMBERS(rem)},
+                [PRIM_POW] = {UNSIGNED(pow), SIGNED(pow, I)},
+                [PRIM_NEG] = {BY_WIDTH(neg), FLOATS(neg)},
+                [PRIM_ABS] = {NUMBERS(abs)},
+                [PRIM_MIN] = {NUMBERS(min)},
+                [PRIM_MAX] = {NUMBERS(max)},
+                [PRIM_EQUAL] = {BY_WIDTH(equal), FLOATS(equal), ON(equal, BOOL, U8)},
+                [PRIM_LESS] = {NUMBERS(less)},
+                [PRIM_LESS_EQUAL] = {NUMBERS(less_equal)},
+                [PRIM_AND] = {BY_WIDTH(and), ON(and, BOOL, U8)},
+                [PRIM_OR] = {BY_WIDTH(or), ON(or, BOOL, U8)},
+                [PRIM_XOR] = {BY_WIDTH(xor), ON(xor, BOOL, U8)},
+                [PRIM_NOT] = {BY_WIDTH(not ), ON(not, BOOL, BOOL)},
+                [PRIM_SHIFT_LEFT] = {BY_WIDTH(shift_left)},
+                [PRIM_SHIFT_RIGHT] = {BY_WIDTH(shift_right)},
+                [PRIM_FLOOR] = {FLOATS(floor)},
+                [PRIM_CEIL] = {FLOATS(ceil)},
+                [PRIM_RINT] = {FLOATS(rint)},
+                [PRIM_SQRT] = {FLOATS(sqrt)},
+            },
+        .select = {select_U8, select_U16, select_U32, select_U64},
+        .position = {{ON(position, I32, I32), ON(position, U32, U32), ON(position, I64, I64)},
+                     {ON(wrapped_position, I32, I32), ON(position, U32, U32),
+                      ON(wrapped_position, I64, I64)}},
+        .offset = offset,
+        .add_offset = add_offset,
+};

@@ -1,0 +1,154 @@
+// Conversions between the common dtypes, and the pieces that the rest are made of.
+#include <math.h>
+
+#include "cpu/simd/loop.h"
+
+// ---- Integers ---------------------------------------------------------------------------------
+
+#define CONVERT(From, To) UNARY(From##_to_##To, To, From, x)
+#define RESIZE(narrow, wide)  \
+  CONVERT(U##narrow, U##wide) \
+  CONVERT(I##narrow, U##wide) \
+  CONVERT(U##wide, U##narrow)
+
+#define EACH_RESIZE(X) X(8, 16) X(8, 32) X(8, 64) X(16, 32) X(16, 64) X(32, 64)
+EACH_RESIZE(RESIZE)
+
+#define BY_SIZE(T)                                         \
+  UNARY(any_bit_##T, U8, T, (T)(x & (T)in->constant) != 0) \
+  UNARY(look_up_##T, T, U8, ((const T *)in->table)[x])
+
+BY_SIZE(U8)
+BY_SIZE(U16)
+BY_SIZE(U32)
+BY_SIZE(U64)
+
+UNARY(low_bits, U8, U8, x &(U8)in->constant)
+UNARY(extend_sign, U8, U8, (x ^ (U8)in->constant) - (U8)in->constant)
+
+// ---- Between integers and floats --------------------------------------------------------------
+
+// NaN gives zero. `highest` may round up to a power of two, which is the first value past it.
+#define SATURATE(F, T, lowest, highest)                                                \
+  INLINE T saturate_##F##_##T(F x) {                                                   \
+    F raised = x > (F)(lowest) ? x : (F)(lowest);                                      \
+    F number = (lowest) == 0 || x == x ? raised : 0;                                   \
+    if (sizeof(T) < 4) return (T)(I32)(number < (F)(highest) ? number : (F)(highest)); \
+    return number >= (F)(highest) ? (highest) : (T)number;                             \
+  }                                                                                    \
+  UNARY(F##_to_##T, T, F, saturate_##F##_##T(x))
+
+#define WITH_FLOATS(T, lowest, highest) \
+  CONVERT(T, F32)                       \
+  CONVERT(T, F64)                       \
+  SATURATE(F32, T, lowest, highest)     \
+  SATURATE(F64, T, lowest, highest)
+
+#define EACH_INTEGER(X)        \
+  X(U8, 0, UINT8_MAX)          \
+  X(U16, 0, UINT16_MAX)        \
+  X(U32, 0, UINT32_MAX)        \
+  X(U64, 0, UINT64_MAX)        \
+  X(I8, INT8_MIN, INT8_MAX)    \
+  X(I16, INT16_MIN, INT16_MAX) \
+  X(I32, INT32_MIN, INT32_MAX) \
+  X(I64, INT64_MIN, INT64_MAX)
+EACH_INTEGER(WITH_FLOATS)
+
+// Clears the low `count` bits, and sets the next one if any of them was set.
+#define STICKY(x, count) \
+  (((x) | (((x) & ((1U << (count)) - 1)) + ((1U << (count)) - 1))) >> (count) << (count))
+
+UNARY(sticky_u64_to_f64, F64, U64, x >> 53 ? STICKY(x, 11) : x)
+UNARY(sticky_i64_to_f64, F64, U64, (I64)((x + (1ULL << 53)) >> 54 ? STICKY(x, 11) : x))
+
+// ---- Between floats ---------------------------------------------------------------------------
+
+CONVERT(F32, F64)
+CONVERT(F64, F32)
+
+INLINE U32 sticky_f32(F64 x) {
+  F32 nearest = (F32)x;
+  U32 toward_zero = bits_of(nearest) - (fabs((F64)nearest) > fabs(x));
+  return toward_zero | ((F64)nearest != x);
+}
+
+UNARY(sticky_f64_to_f32, U32, F64, sticky_f32(x))
+
+INLINE U32 round_to_bf16(F32 x) {
+  U32 bits = bits_of(x);
+  return (x == x ? bits + 0x7FFF + (bits >> 16 & 1) : bits | 0x400000) >> 16;
+}
+
+UNARY(F32_to_BF16, U16, F32, round_to_bf16(x))
+UNARY(BF16_to_F32, U32, U16, (U32)x << 16)
+UNARY(look_up_f32, U8, U32,
+      ((const U8 *)in->table)[STICKY(x, 32 - F32_KEY_BITS) >> (32 - F32_KEY_BITS)])
+
+#ifdef __F16C__
+#define VECTOR_LOOP(name, Out, In, statement)                                                \
+  static bool name(void *restrict out, const operands *in, int64_t count) {                  \
+    const In *from = in->data[0];                                                            \
+    Out *to = out;                                                                           \
+    _Pragma("GCC unroll 4") for (int64_t i = 0; i < count; i += VECTOR_BYTES / 4) statement; \
+    return false;                                                                            \
+  }
+#endif
+
+#if defined(__AVX512F__)
+VECTOR_LOOP(F16_to_F32, F32, U16,
+            _mm512_storeu_ps(to + i, _mm512_cvtph_ps(_mm256_loadu_si256((const void *)(from + i)))))
+VECTOR_LOOP(F32_to_F16, U16, F32,
+            _mm256_storeu_si256((void *)(to + i), _mm512_cvtps_ph(_mm512_loadu_ps(from + i), 0)))
+#elif defined(__F16C__)
+VECTOR_LOOP(F16_to_F32, F32, U16,
+            _mm256_storeu_ps(to + i, _mm256_cvtph_ps(_mm_loadu_si128((const void *)(from + i)))))
+VECTOR_LOOP(F32_to_F16, U16, F32,
+            _mm_storeu_si128((void *)(to + i), _mm256_cvtps_ph(_mm256_loadu_ps(from + i), 0)))
+#else
+enum { F16_REBIAS = (127 - 15) << 23 };
+
+INLINE U32 widen_f16(U32 half) {
+  U32 code = half & 0x7FFF;
+  U32 normal = (code << 13) + (code >= 0x7C00 ? 2 * F16_REBIAS : F16_REBIAS);
+  U32 subnormal = bits_of((F32)(I32)code * 0x1p-24F);
+  return (code < 0x400 ? subnormal : normal) | (half ^ code) << 16;
+}
+
+INLINE U32 round_to_f16(F32 x) {
+  F32 size = fabsf(x);
+  U32 bits = bits_of(size);
+  U32 normal = (bits - F16_REBIAS + 0xFFF + (bits >> 13 & 1)) >> 13;
+  // The last place of 0.5 is that of a subnormal float16, so the addition does the rounding.
+  U32 subnormal = bits_of(size + 0.5F) - bits_of(0.5F);
+  U32 finite = size < 0x1p-14F ? subnormal : normal;
+  U32 beyond = x == x ? 0x7C00 : 0x7E00;
+  return (size < 0x1p16F ? finite : beyond) | (bits_of(x) ^ bits) >> 16;
+}
+
+UNARY(F16_to_F32, U32, U16, widen_f16(x))
+UNARY(F32_to_F16, U16, F32, round_to_f16(x))
+#endif
+
+#define PAIR(From, To, loop) [WGOPS_##From][WGOPS_##To] = loop,
+#define BOTH_WAYS(A, B) PAIR(A, B, A##_to_##B) PAIR(B, A, B##_to_##A)
+#define TO_EITHER_SIGN(From, bits, loop) PAIR(From, U##bits, loop) PAIR(From, I##bits, loop)
+#define RESIZE_PAIRS(narrow, wide)                        \
+  TO_EITHER_SIGN(U##narrow, wide, U##narrow##_to_U##wide) \
+  TO_EITHER_SIGN(I##narrow, wide, I##narrow##_to_U##wide) \
+  TO_EITHER_SIGN(U##wide, narrow, U##wide##_to_U##narrow) \
+  TO_EITHER_SIGN(I##wide, narrow, U##wide##_to_U##narrow)
+#define FLOAT_PAIRS(T, ...) BOTH_WAYS(T, F32) BOTH_WAYS(T, F64)
+
+const cast_loops FOR_THIS_ISA(casts) = {
+    .direct = {EACH_RESIZE(RESIZE_PAIRS) EACH_INTEGER(FLOAT_PAIRS) BOTH_WAYS(F32, F64)
+                   BOTH_WAYS(F32, F16) BOTH_WAYS(F32, BF16)},
+    .any_bit = {any_bit_U8, any_bit_U16, any_bit_U32, any_bit_U64},
+    .look_up = {look_up_U8, look_up_U16, look_up_U32, look_up_U64},
+    .look_up_f32 = look_up_f32,
+    .low_bits = low_bits,
+    .extend_sign = extend_sign,
+    .sticky_f64_to_f32 = sticky_f64_to_f32,
+    .sticky_i64_to_f64 = sticky_i64_to_f64,
+    .sticky_u64_to_f64 = sticky_u64_to_f64,
+};

@@ -1,0 +1,72 @@
+// The primitives whose results are approximate.
+#include <sleef.h>
+#include <string.h>
+
+#include "cpu/simd/elementary.h"
+
+// SLEEF names a function by the lanes in its vector.
+#if defined(__AVX512F__)
+#define SLEEF_F32(name, ulps) Sleef_##name##f16_##ulps##avx512f
+#define SLEEF_F64(name, ulps) Sleef_##name##d8_##ulps##avx512f
+#elif defined(__AVX2__)
+#define SLEEF_F32(name, ulps) Sleef_##name##f8_##ulps##avx2
+#define SLEEF_F64(name, ulps) Sleef_##name##d4_##ulps##avx2
+#elif defined(__SSE2__) || defined(__aarch64__)
+#define SLEEF_F32(name, ulps) Sleef_##name##f4_##ulps
+#define SLEEF_F64(name, ulps) Sleef_##name##d2_##ulps
+#else
+#define SLEEF_F32(name, ulps) Sleef_##name##f_##ulps
+#define SLEEF_F64(name, ulps) Sleef_##name##_##ulps
+#define LANES_OF(T) T
+#endif
+
+#ifndef LANES_OF
+#define LANES_OF(T) T __attribute__((vector_size(VECTOR_BYTES)))
+#endif
+typedef LANES_OF(F32) lanes_F32;
+typedef LANES_OF(F64) lanes_F64;
+
+#define SLEEF_LOOP(name, T, ulps, ...)                                              \
+  static bool name##_##T(void *restrict out, const operands *in, int64_t count) {   \
+    for (int64_t i = 0; i < count; i += (int64_t)(sizeof(lanes_##T) / sizeof(T))) { \
+      lanes_##T x[2];                                                               \
+      for (int k = 0; k < 2; k++) memcpy(&x[k], OPERAND(T, k, i), sizeof *x);       \
+      lanes_##T result = SLEEF_##T(name, ulps)(__VA_ARGS__);                        \
+      memcpy((T *)out + i, &result, sizeof result);                                 \
+    }                                                                               \
+    return false;                                                                   \
+  }
+
+#define OWN_F32(name) UNARY(name##_F32, F32, F32, name##_f32(x))
+#define SLEEF_F32_LOOP(name) SLEEF_LOOP(name, F32, u35, x[0])
+#define SLEEF_F64_LOOP(name) SLEEF_LOOP(name, F64, u10, x[0])
+#define LIBM_F64(name) ONE_BY_ONE(name##_F64, F64, name(x))
+
+// X(NAME, name, float32 loop, float64 loop). Where SLEEF's float64 functions overflow before the
+// true ones do, libm's stand in.
+#define FUNCTIONS(X)                            \
+  X(EXP, exp, OWN_F32, SLEEF_F64_LOOP)          \
+  X(EXPM1, expm1, OWN_F32, SLEEF_F64_LOOP)      \
+  X(LOG, log, OWN_F32, SLEEF_F64_LOOP)          \
+  X(LOG1P, log1p, OWN_F32, LIBM_F64)            \
+  X(SIN, sin, SLEEF_F32_LOOP, SLEEF_F64_LOOP)   \
+  X(COS, cos, SLEEF_F32_LOOP, SLEEF_F64_LOOP)   \
+  X(TAN, tan, SLEEF_F32_LOOP, SLEEF_F64_LOOP)   \
+  X(ASIN, asin, SLEEF_F32_LOOP, SLEEF_F64_LOOP) \
+  X(ACOS, acos, SLEEF_F32_LOOP, SLEEF_F64_LOOP) \
+  X(ATAN, atan, OWN_F32, SLEEF_F64_LOOP)        \
+  X(SINH, sinh, OWN_F32, LIBM_F64)              \
+  X(COSH, cosh, OWN_F32, LIBM_F64)              \
+  X(TANH, tanh, OWN_F32, SLEEF_F64_LOOP)        \
+  X(ASINH, asinh, OWN_F32, LIBM_F64)            \
+  X(ACOSH, acosh, OWN_F32, LIBM_F64)            \
+  X(ATANH, atanh, OWN_F32, SLEEF_F64_LOOP)      \
+  X(ERF, erf, OWN_F32, SLEEF_F64_LOOP)
+
+#define DEFINE(NAME, name, f32_loop, f64_loop) f32_loop(name) f64_loop(name)
+FUNCTIONS(DEFINE)
+SLEEF_LOOP(pow, F32, u10, x[0], x[1])
+SLEEF_LOOP(pow, F64, u10, x[0], x[1])
+
+#define ENTRY(NAME, name, ...) .f32[PRIM_##NAME] = name##_F32, .f64[PRIM_##NAME] = name##_F64,
+const maths_loops FOR_THIS_ISA(maths) = {FUNCTIONS(ENTRY) ENTRY(POW, pow, )};

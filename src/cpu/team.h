@@ -1,0 +1,13 @@
+// The threads that share a launch.
+#pragma once
+
+#include <stdint.h>
+
+// Calls `work` once for each part, in parallel where `parts` is over 1. There are `team` threads to
+// call on, the same number each time: OpenMP ends those that a region leaves out.
+void team_run(int team, int parts, void (*work)(void *context, int part), void *context);
+
+// Where one of `parts` near-equal shares of `count` begins.
+static inline int64_t share_start(int64_t count, int64_t part, int64_t parts) {
+  return count / parts * part + count % parts * part / parts;
+}
