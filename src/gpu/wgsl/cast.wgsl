@@ -47,7 +47,7 @@ fn u32_to_f32_odd(x: u32) -> u32 {
   return u32_to_f32(round_odd(x, 0xffu >> min(countLeadingZeros(x), 8u)));
 }
 
-fn i32_to_f32_odd(x: u32) -> u32 { return u32_to_f32_odd(u32(abs(i32(x)))) | (x & SIGN_BIT); }
+fn i32_to_f32_odd(x: u32) -> u32 { return u32_to_f32_odd(abs_i32(x)) | (x & SIGN_BIT); }
 
 // The leading 32 bits of x, rounded to odd, and what their float's exponent field then lacks.
 fn leading_word(x: vec2u) -> vec2u {

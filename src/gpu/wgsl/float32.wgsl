@@ -1,11 +1,98 @@
-// Float32 arithmetic, and what the maths functions share.
+// Float32 arithmetic and comparisons.
 
-// Unlike a bare bitcast, this may be given the constant bits of an infinity or a NaN.
-fn from_bits(bits: u32) -> f32 { return bitcast<f32>(bits); }
+fn add_f32(a: f32, b: f32) -> f32 { return a + b; }
+fn sub_f32(a: f32, b: f32) -> f32 { return a - b; }
+fn mul_f32(a: f32, b: f32) -> f32 { return a * b; }
+fn neg_f32(x: f32) -> f32 { return from_bits(bitcast<u32>(x) ^ SIGN_BIT); }
+fn abs_f32(x: f32) -> f32 { return from_bits(magnitude_bits(x)); }
 
-fn magnitude_bits(x: f32) -> u32 { return bitcast<u32>(x) & ~SIGN_BIT; }
+// As integers, which keeps subnormals. Those are ordered as the floats unless both are negative.
+fn extreme_f32(a: f32, b: f32, greater: bool) -> f32 {
+  let i = bitcast<i32>(a);
+  let j = bitcast<i32>(b);
+  let chosen = select(min(i, j), max(i, j), ((i & j) >= 0) == greater);
+  return nan_if(is_nan(a) | is_nan(b), bitcast<f32>(chosen));
+}
 
-// Negates `x` if `source` has its sign bit set.
-fn times_sign(x: f32, source: f32) -> f32 {
-  return bitcast<f32>(bitcast<u32>(x) ^ (bitcast<u32>(source) & SIGN_BIT));
+fn min_f32(a: f32, b: f32) -> f32 { return extreme_f32(a, b, false); }
+fn max_f32(a: f32, b: f32) -> f32 { return extreme_f32(a, b, true); }
+
+// An integer that is ordered as x is, subnormals included.
+fn rank_f32(x: f32) -> i32 {
+  let size = i32(magnitude_bits(x));
+  return select(size, -size, bitcast<i32>(x) < 0);
+}
+
+fn equal_f32(a: f32, b: f32) -> bool { return (rank_f32(a) == rank_f32(b)) & !is_nan(a); }
+
+fn less_f32(a: f32, b: f32) -> bool {
+  return (rank_f32(a) < rank_f32(b)) & !(is_nan(a) | is_nan(b));
+}
+
+fn less_equal_f32(a: f32, b: f32) -> bool {
+  return (rank_f32(a) <= rank_f32(b)) & !(is_nan(a) | is_nan(b));
+}
+
+// A flushed subnormal would round to zero in both directions.
+fn is_positive_subnormal(x: f32) -> bool { return bitcast<u32>(x) - 1u < F32_LEAST_NORMAL - 1u; }
+fn floor_f32(x: f32) -> f32 { return select(floor(x), -1.0, is_positive_subnormal(neg_f32(x))); }
+fn ceil_f32(x: f32) -> f32 { return select(ceil(x), 1.0, is_positive_subnormal(x)); }
+fn rint_f32(x: f32) -> f32 { return round(x); }
+
+// |a / b| for finite, nonzero arguments, correctly rounded by an integer remainder.
+fn divide_significands(a: f32, b: f32) -> f32 {
+  let a_bits = normalised(a);
+  let b_bits = normalised(b);
+  let divisor = significand(b_bits);
+  let doubling = u32(significand(a_bits) < divisor);
+  let dividend = significand(a_bits) << doubling;
+  // The estimate is at most 8 too low, so what is left fits a word, though the products wrap.
+  let estimate = u32(f32(dividend) / f32(divisor) * 0x1p23f) - 4u;
+  let left = (dividend << 23u) - estimate * divisor;
+  let quotient = estimate + (left + divisor / 2u) / divisor;
+  return scaled(f32(quotient), (a_bits >> 23u) - (b_bits >> 23u) - 23 - i32(doubling));
+}
+
+fn div_f32(a: f32, b: f32) -> f32 {
+  if FUSES_FMA & (min(abs(a), abs(b)) > 0x1p-60f) & (max(abs(a), abs(b)) < 0x1p60f) {
+    let rough = 1.0 / b;
+    let inverse = fma(fma(-b, rough, 1.0), rough, rough);
+    let quotient = a * inverse;
+    return fma(fma(-b, quotient, a), inverse, quotient);
+  }
+  var size: f32;
+  if is_finite_nonzero(a) & is_finite_nonzero(b) {
+    size = divide_significands(a, b);
+  } else {
+    size = from_bits(select(0u, F32_INFINITY, magnitude_bits(a) > magnitude_bits(b)));
+    size = nan_if((magnitude_bits(a) == magnitude_bits(b)) | is_nan(a) | is_nan(b), size);
+  }
+  return times_sign(times_sign(size, a), b);
+}
+
+// Long division of the significands, eight bits at a time.
+fn rem_f32(a: f32, b: f32) -> f32 {
+  let invalid = (magnitude_bits(a) >= F32_INFINITY) | (magnitude_bits(b) - 1u >= F32_INFINITY);
+  if invalid | (magnitude_bits(a) < magnitude_bits(b)) { return nan_if(invalid, a); }
+  let a_bits = normalised(a);
+  let b_bits = normalised(b);
+  var left = significand(a_bits);
+  var places = u32((a_bits >> 23u) - (b_bits >> 23u));
+  loop {
+    let stride = min(places, 8u);
+    left = (left << stride) % significand(b_bits);
+    places -= stride;
+    if places == 0u { break; }
+  }
+  return times_sign(select(scaled(f32(left), (b_bits >> 23u) - 150), 0.0, left == 0u), a);
+}
+
+fn sqrt_f32(x: f32) -> f32 {
+  const LEAST = 0x1f800000u;  // 2^-64
+  const LIMIT = 0x7f000000u;  // 2^127
+  let bits = bitcast<u32>(x);
+  if bits - LEAST < LIMIT - LEAST { return moderate_sqrt(x); }
+  if bits - 1u >= F32_INFINITY - 1u { return nan_if(bits > SIGN_BIT, x); }
+  let halving = (normalised(x) >> 24u) - 63;
+  return moderate_sqrt(bitcast<f32>(normalised(x) - (halving << 24u))) * power_of_two(halving);
 }

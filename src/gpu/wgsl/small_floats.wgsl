@@ -79,7 +79,8 @@ fn f32_to_e8m0(x: u32, mode: u32) -> u32 {
   carry = select(carry, 0u, (mode & CAST_E8M0_DOWN) != 0u);
   let overflows = (mode & CAST_OVERFLOWS) != 0u;
   let code = min((normalised + carry) >> 23u, select(0xfeu, 0xffu, overflows));
-  return select(select(code, select(0u, 0xffu, overflows), size < E8M0_LEAST), 0xffu, f32_is_nan(x));
+  let too_small = size < E8M0_LEAST;
+  return select(select(code, 0u, too_small), 0xffu, f32_is_nan(x) | (too_small & overflows));
 }
 
 fn e8m0_to_f32(x: u32) -> u32 { return select(max(x << 23u, E8M0_LEAST), F32_NAN, x == 0xffu); }

@@ -1,0 +1,60 @@
+// Float32 Pow.
+
+// log2|x| for a finite, nonzero x, to about 30 bits: the sum of a leading_half() and the rest.
+fn long_log2(x: f32) -> vec2f {
+  const SLOPE_HIGH = 0x1.716p1f;  // 2 / ln(2) in two parts.
+  const SLOPE_LOW = -0x1.7135a8p-12f;
+  let bits = normalised(x);
+  let k = nearest_exponent(bits);
+  // log(1 + f) = 2 atanh(s), where s = f / (2 + f).
+  let f = opaque(without_exponent(bits, k) - 1.0);
+  let inverse = 1.0 / (2.0 + f);
+  let s_high = leading_half(f * inverse);
+  let s_low = residual(ordered_fma(s_high, -2.0, f), s_high, f) * inverse;
+  let s = opaque(s_high + s_low);
+  let curve = s * s * quadratic(s * s, 0.4310624, 0.57675004, 0.9617983);
+  let small = opaque(fma(s, curve + SLOPE_LOW, s_low * SLOPE_HIGH));
+  let high = leading_half(fma(s_high, SLOPE_HIGH, f32(k)) + small);
+  return vec2f(high, opaque(ordered_fma(s_high, SLOPE_HIGH, f32(k) - high) + small));
+}
+
+// |x|^y for a finite, nonzero x and a finite y.
+fn pow_of_magnitude(x: f32, y: f32) -> f32 {
+  let logarithm = long_log2(x);
+  let rough = y * (logarithm.x + logarithm.y);
+  if abs(rough) > 200.0 { return from_bits(select(0u, F32_INFINITY, rough > 0.0)); }
+  let n = round(rough);
+  let y_high = leading_half(y);
+  var fraction = ordered_fma(y_high, logarithm.x, -n);
+  fraction = ordered_fma(y, logarithm.y, ordered_fma(opaque(y - y_high), logarithm.x, fraction));
+  let power = scaled(1.0 + expm1_near_zero(fraction * LN2), small_integer(n));
+  // A result this close to a whole number may be one, as 9^0.5 is.
+  return select(power, round(power), abs(power - round(power)) < power * 0x1p-22f);
+}
+
+// x^n for n below 16, which covers every whole result that a float holds, but for powers of two.
+fn pow_by_squares(x: f32, n: u32) -> f32 {
+  let square = x * x;
+  let fourth = square * square;
+  let factors = select(vec4f(1.0), vec4f(x, square, fourth, fourth * fourth),
+                       (vec4u(n) & vec4u(1u, 2u, 4u, 8u)) != vec4u());
+  return factors.x * factors.y * factors.z * factors.w;
+}
+
+fn pow_f32(x: f32, y: f32) -> f32 {
+  let n = u32(y) & 15u;
+  if u32_to_f32(n) == bitcast<u32>(y) { return pow_by_squares(x, n); }
+  if (bitcast<u32>(x) == F32_ONE) | (magnitude_bits(y) == 0u) { return 1.0; }
+
+  let whole = (round(y) == y) & (magnitude_bits(y) >= F32_ONE);
+  let odd = whole & (round(0.5 * y) != 0.5 * y);
+  var size: f32;
+  if is_finite_nonzero(x) & is_finite_nonzero(y) {
+    size = nan_if((bitcast<i32>(x) < 0) & !whole, pow_of_magnitude(x, y));
+  } else {
+    let grows = (magnitude_bits(x) > F32_ONE) == (bitcast<i32>(y) > 0);
+    size = select(from_bits(select(0u, F32_INFINITY, grows)), 1.0, magnitude_bits(x) == F32_ONE);
+    size = nan_if(is_nan(x) | is_nan(y), size);
+  }
+  return select(size, times_sign(size, x), odd);
+}
