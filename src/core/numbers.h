@@ -1,7 +1,6 @@
 // Small integer helpers.
 #pragma once
 
-#include <stddef.h>
 #include <stdint.h>
 
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof *(array)))
@@ -19,13 +18,3 @@ static inline int64_t round_up(int64_t x, int64_t step) { return ceil_div(x, ste
 // These take x >= 1.
 static inline int floor_log2(int64_t x) { return 63 - __builtin_clzll((uint64_t)x); }
 static inline int ceil_log2(int64_t x) { return x == 1 ? 0 : floor_log2(x - 1) + 1; }
-
-static inline uint64_t hash_word(uint64_t hash, uint64_t word) {
-  hash = (hash ^ word) * 0x9E3779B97F4A7C15U;
-  return hash ^ (hash >> 29);
-}
-
-static inline uint64_t hash_bytes(uint64_t hash, const void *data, size_t size) {
-  for (size_t i = 0; i < size; i++) hash = hash_word(hash, ((const uint8_t *)data)[i]);
-  return hash;
-}

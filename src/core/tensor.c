@@ -125,6 +125,8 @@ wgops_status wgops_tensor_write(wgops_tensor *tensor, const void *data, size_t b
     return WGOPS_OK;
   }
   device_lock(device);
+  tensor->mirrored = !device_shares_host_memory(device) && bytes <= sizeof tensor->mirror;
+  if (tensor->mirrored) host_copy(tensor->mirror, data, (int64_t)bytes);
   return device_unlock(device,
                        device->executor->write(device, &tensor->buffer, data, (int64_t)bytes));
 }

@@ -13,6 +13,10 @@ struct wgops_tensor {
   bool borrowed;
   void (*on_release)(void *owner);
   void *owner;
+  // A small GPU tensor keeps what the host last wrote, so that one holding axes or a shape can
+  // select a schedule without a wait. A kernel that overwrites it must clear `mirrored`.
+  bool mirrored;
+  uint64_t mirror[2 * WGOPS_MAX_RANK];
 };
 
 static inline int64_t tensor_bytes(const wgops_tensor *tensor) {

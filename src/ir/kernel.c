@@ -26,8 +26,7 @@ void access_bounds(const kernel *kernel, const element_access *access, int64_t *
     *out_high += max64(first, last);
   }
   for (int t = 0; t < access->term_count; t++) {
-    int64_t extent = (int64_t)kernel->instructions[access->terms[t].position].op.immediate;
-    int64_t last = access->terms[t].stride * (extent - 1);
+    int64_t last = access->terms[t].stride * (access->terms[t].extent - 1);
     *out_low += min64(0, last);
     *out_high += max64(0, last);
   }

@@ -5,6 +5,11 @@
 
 enum { MAX_TERMS = 4, MAX_INSTRUCTIONS = 192 };
 
+typedef struct access_term {
+  int position;  // An earlier uint32 instruction, below `extent` or NOWHERE. Usually a POSITION.
+  int64_t extent, stride;
+} access_term;
+
 // Gives each point x of the iteration space the index of an element:
 //
 //   offset + sum(x[axis] * strides[axis]) + sum(value of terms[t].position * terms[t].stride)
@@ -15,10 +20,7 @@ typedef struct element_access {
   int64_t offset;
   int64_t strides[MAX_AXES], begin[MAX_AXES], end[MAX_AXES];
   int term_count;
-  struct {
-    int position;  // An earlier POSITION instruction.
-    int64_t stride;
-  } terms[MAX_TERMS];
+  access_term terms[MAX_TERMS];
 } element_access;
 
 typedef struct instruction {
@@ -29,7 +31,7 @@ typedef struct instruction {
   // LOAD and STORE move the element there, INDEX gives its index (and has no terms), and INSIDE
   // says whether the point is in the window. A STORE has neither terms nor a window, and no two
   // points store to one element.
-  const element_access *access;
+  element_access *access;
   int buffer;
 
   // A hint: the value matters only where bool instruction `guard`, an earlier one, equals
