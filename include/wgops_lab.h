@@ -146,12 +146,50 @@ WGOPS_API int wgops_plan_kernel_count(wgops_plan *plan);
 WGOPS_API wgops_status wgops_plan_kernel(wgops_plan *plan, int index, wgops_kernel_info *out_info);
 // A tuning that the device's limits forbid is WGOPS_UNSUPPORTED, and changes nothing.
 WGOPS_API wgops_status wgops_plan_tune(wgops_plan *plan, int index, const wgops_tuning *tuning);
+// Stores the kernel's present tuning in the cache, for devices opened from now on.
+WGOPS_API wgops_status wgops_plan_remember(wgops_plan *plan, int index);
 // Makes later runs queue that kernel alone, to time it; -1 restores the rest.
 WGOPS_API void wgops_plan_isolate(wgops_plan *plan, int index);
 
 // As wgops_compile(), but every node's outputs go through memory.
 WGOPS_API wgops_status wgops_compile_unfused(wgops_device *device, wgops_graph *graph,
                                              wgops_plan **out_plan);
+
+// ---- A user's own WGSL ------------------------------------------------------------------------
+
+typedef struct wgops_shader wgops_shader;
+
+typedef struct wgops_override {
+  const char *name;
+  double value;
+} wgops_override;
+
+// One entry of bind group 0: a storage buffer, or with a NULL `tensor` a uniform one.
+typedef struct wgops_binding {
+  int number;
+  wgops_tensor *tensor;
+  const void *uniform;  // Padded with zeros.
+  size_t uniform_bytes;
+} wgops_binding;
+
+typedef struct wgops_shader_options {
+  const char *source, *entry;
+  const char *file_name;  // For messages.
+  const wgops_override *overrides;
+  int override_count;
+  const wgops_binding *bindings;
+  int binding_count;
+  int64_t workgroups[3];  // Zero means one.
+} wgops_shader_options;
+
+// Compiles WGSL as it stands and binds it, keeping the tensors. A mistake in it is WGOPS_INVALID,
+// with its file and line. A feature or limit that the device lacks is WGOPS_UNSUPPORTED.
+WGOPS_API wgops_status wgops_shader_create(wgops_device *device,
+                                           const wgops_shader_options *options,
+                                           wgops_shader **out_shader);
+// Queues one dispatch.
+WGOPS_API wgops_status wgops_shader_run(wgops_shader *shader);
+WGOPS_API void wgops_shader_release(wgops_shader *shader);
 
 #ifdef __cplusplus
 }
