@@ -8,3 +8,4 @@ dependencies:
   - libvulkan-loader
   - sleef=3.9
   - jansson
+  - libprotobuf=6.33

@@ -21,6 +21,8 @@ endfunction()
 import_library(wgpu wgpu_native wgpu.h)
 import_library(sleef sleef sleef.h)
 import_library(jansson jansson jansson.h)
+import_library(upb upb upb/mem/arena.h)
+import_library(utf8_range utf8_range utf8_range.h)
 
 # The environment's libgomp hides the compiler's at run time, so it is also the one to link.
 find_library(OpenMP_gomp_LIBRARY gomp PATHS ${WGOPS_PREFIX}/lib NO_DEFAULT_PATH)

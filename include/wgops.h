@@ -169,6 +169,24 @@ WGOPS_API wgops_status wgops_tensor_copy(const wgops_tensor *tensor, wgops_devic
 WGOPS_API wgops_status wgops_npy_load(const char *path, wgops_tensor **out_tensor);
 WGOPS_API wgops_status wgops_npy_save(const char *path, const wgops_tensor *tensor);
 
+// The loaders below, and wgops_onnx_load(), give host tensors that may share the mapped file. While
+// those live, replace the file only by renaming another over it.
+
+// One of ONNX's TensorProto files, as its tests have them.
+WGOPS_API wgops_status wgops_onnx_load_tensor(const char *path, wgops_tensor **out_tensor);
+
+typedef struct wgops_named_tensor {
+  const char *name;
+  wgops_tensor *tensor;
+} wgops_named_tensor;
+
+// Safetensors files. Give what was loaded to wgops_named_tensors_release().
+WGOPS_API wgops_status wgops_safetensors_load(const char *path, wgops_named_tensor **out_tensors,
+                                              int *out_count);
+WGOPS_API void wgops_named_tensors_release(wgops_named_tensor *tensors, int count);
+WGOPS_API wgops_status wgops_safetensors_save(const char *path, const wgops_named_tensor *tensors,
+                                              int count);
+
 // ---- Operators --------------------------------------------------------------------------------
 
 typedef enum wgops_attr_type {
@@ -246,6 +264,9 @@ typedef struct wgops_port {
 } wgops_port;
 
 WGOPS_API wgops_graph *wgops_graph_create(void);
+// Reads an ONNX model, and external data from within its folder. One that needs operators which
+// wgops lacks is WGOPS_UNSUPPORTED, and the error lists them all.
+WGOPS_API wgops_status wgops_onnx_load(const char *path, wgops_graph **out_graph);
 WGOPS_API void wgops_graph_release(wgops_graph *graph);
 
 WGOPS_API wgops_value wgops_input(wgops_graph *graph, const char *name, wgops_dtype dtype,

@@ -16,3 +16,14 @@ static inline int64_t shape_count(const wgops_shape *shape) {
 }
 
 bool shape_equal(const wgops_shape *a, const wgops_shape *b);
+
+// A shape that grows past the limit keeps only its rank, for shape_validate() to refuse.
+static inline void shape_append(wgops_shape *shape, int64_t dim) {
+  if (shape->rank < WGOPS_MAX_RANK) shape->dims[shape->rank] = dim;
+  shape->rank++;
+}
+
+// Appends dims[first] to dims[end - 1] of `from`.
+static inline void shape_extend(wgops_shape *shape, const wgops_shape *from, int first, int end) {
+  for (int axis = first; axis < end; axis++) shape_append(shape, from->dims[axis]);
+}

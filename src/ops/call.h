@@ -78,14 +78,3 @@ expr *take_axis(builder *b, expr *x, int axis, expr *position);
 static inline wgops_dtype index_dtype(int64_t largest) {
   return largest <= INT32_MAX ? WGOPS_I32 : WGOPS_I64;
 }
-
-// A shape that grows past the limit keeps only its rank, for the builder to refuse.
-static inline void shape_append(wgops_shape *shape, int64_t dim) {
-  if (shape->rank < WGOPS_MAX_RANK) shape->dims[shape->rank] = dim;
-  shape->rank++;
-}
-
-// Appends dims[first] to dims[end - 1] of `from`.
-static inline void shape_extend(wgops_shape *shape, const wgops_shape *from, int first, int end) {
-  for (int axis = first; axis < end; axis++) shape_append(shape, from->dims[axis]);
-}

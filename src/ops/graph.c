@@ -43,9 +43,13 @@ void wgops_graph_release(wgops_graph *graph) {
   free(graph);
 }
 
+wgops_status graph_status(const wgops_graph *graph) {
+  return graph->status == WGOPS_OK ? WGOPS_OK : fail(graph->status, "%s", graph->error);
+}
+
 wgops_status graph_freeze(wgops_graph *graph) {
   if (!graph) return fail(WGOPS_OUT_OF_MEMORY, "the graph is NULL, as it is without host memory");
-  if (graph->status != WGOPS_OK) return fail(graph->status, "%s", graph->error);
+  TRY(graph_status(graph));
   if (!graph->outputs.count) return fail(WGOPS_INVALID, "the graph has no outputs");
   graph->frozen = true;
   atomic_fetch_add(&graph->references, 1);

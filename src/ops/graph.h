@@ -43,6 +43,8 @@ struct wgops_graph {
   LIST(graph_output) outputs;
 };
 
+// Returns the first error, and makes its message the current one.
+wgops_status graph_status(const wgops_graph *graph);
 // Holds a reference to `*tensor` for as long as the graph lasts. A small one on a GPU is swapped
 // for a copy on the host, where it can be folded.
 wgops_status graph_retain(wgops_graph *graph, wgops_tensor **tensor);
