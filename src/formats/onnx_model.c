@@ -1,8 +1,9 @@
 // Turns an ONNX model into a graph.
-#include <jansson.h>
+#include <string.h>
 
 #include "core/numbers.h"
 #include "core/shape.h"
+#include "core/table.h"
 #include "core/text.h"
 #include "formats/onnx_file.h"
 #include "ops/graph.h"
@@ -11,7 +12,7 @@ typedef struct importer {
   onnx_file file;
   wgops_graph *graph;
   int opset;
-  json_t *values;  // A hash table of value ids by name.
+  table values;  // By name.
 } importer;
 
 // Runs the statement that follows for each message of a repeated field.
@@ -21,8 +22,8 @@ typedef struct importer {
          item##_at < item##_count && ((item) = item##_all[item##_at]); item##_at++)
 
 static wgops_value value_named(const importer *model, upb_StringView name) {
-  return (wgops_value){
-      (int32_t)json_integer_value(json_object_getn(model->values, name.data, name.size))};
+  const wgops_value *value = name.size ? table_get(&model->values, name.data, name.size) : NULL;
+  return value ? *value : (wgops_value){0};
 }
 
 static wgops_status define(importer *model, upb_StringView name, wgops_value value) {
@@ -30,9 +31,8 @@ static wgops_status define(importer *model, upb_StringView name, wgops_value val
   if (!name.size) return WGOPS_OK;
   if (value_named(model, name).id)
     return fail(WGOPS_INVALID, "'%.*s' is defined twice", VIEW_TEXT(name));
-  int error =
-      json_object_setn_new_nocheck(model->values, name.data, name.size, json_integer(value.id));
-  return error ? fail_no_memory() : WGOPS_OK;
+  wgops_value *kept = arena_copy(&model->file.arena, &value, sizeof value);
+  return kept ? table_put(&model->values, name.data, name.size, kept) : WGOPS_OUT_OF_MEMORY;
 }
 
 // No name gives no value.
@@ -187,33 +187,33 @@ static bool is_standard(upb_StringView domain) {
 }
 
 // Adds the node's operator to `missing`, unless it is in the table or in `seen`.
-static wgops_status note_operator(const onnx_Node *node, json_t *seen, text *missing) {
+static wgops_status note_operator(const onnx_Node *node, table *seen, text *missing) {
   upb_StringView domain = onnx_Node_domain(node);
   if (is_standard(domain)) domain.size = 0;
   char name[512];
   snprintf(name, sizeof name, "%.*s%s%.*s", VIEW_TEXT(domain), domain.size ? "." : "",
            VIEW_TEXT(onnx_Node_op(node)));
-  if (json_object_get(seen, name)) return WGOPS_OK;
+  if (table_get(seen, name, strlen(name))) return WGOPS_OK;
   const op_row *row = NULL;
   if (op_row_find(name, &row) != WGOPS_OK)
     text_add(missing, "%s%s", missing->length ? ", " : "", name);
-  return json_object_set_new_nocheck(seen, name, json_true()) ? fail_no_memory()
-                                                              : text_status(missing);
+  TRY(text_status(missing));
+  return table_put(seen, name, strlen(name), seen);
 }
 
 static wgops_status check_operators(const onnx_Graph *stored) {
-  json_t *seen = json_object();
+  table seen = {0};
   text missing = {0};
-  wgops_status status = seen ? WGOPS_OK : fail_no_memory();
+  wgops_status status = WGOPS_OK;
   FOR_EACH(onnx_Node, node, onnx_Graph_nodes, stored) {
-    if (status == WGOPS_OK) status = note_operator(node, seen, &missing);
+    if (status == WGOPS_OK) status = note_operator(node, &seen, &missing);
   }
   if (status == WGOPS_OK && missing.length) {
     status =
         fail(WGOPS_UNSUPPORTED, "these operators are not supported: %s", text_string(&missing));
   }
   text_free(&missing);
-  json_decref(seen);
+  table_clear(&seen, NULL);
   return status;
 }
 
@@ -230,7 +230,7 @@ static wgops_status import_graph(importer *model, const onnx_Graph *stored) {
 }
 
 static wgops_status import_model(importer *model) {
-  if (!model->graph || !model->values) return fail_no_memory();
+  if (!model->graph) return fail_no_memory();
   upb_Message *message = NULL;
   TRY(onnx_file_open(&model->file, &onnx__Model_msg_init, &message));
   const onnx_Model *stored = (const onnx_Model *)message;
@@ -246,9 +246,9 @@ static wgops_status import_model(importer *model) {
 wgops_status wgops_onnx_load(const char *path, wgops_graph **out_graph) {
   REQUIRE(path);
   REQUIRE(out_graph);
-  importer model = {{.path = path}, wgops_graph_create(), .opset = 1, .values = json_object()};
+  importer model = {{.path = path}, wgops_graph_create(), .opset = 1};
   wgops_status status = import_model(&model);
-  json_decref(model.values);
+  table_clear(&model.values, NULL);
   if (status != WGOPS_OK) wgops_graph_release(model.graph);
   *out_graph = status == WGOPS_OK ? model.graph : NULL;
   return onnx_file_close(&model.file, status);
