@@ -40,7 +40,8 @@ fn i32_to_i64(x: u32) -> vec2u { return vec2u(x, u32(i32(x) >> 31u)); }
 
 // ---- Integers to floats ----
 
-fn u32_to_f32(x: u32) -> u32 { return bitcast<u32>(f32(x)); }
+// In halves, since some devices round a u32 twice if its top bit is set.
+fn u32_to_f32(x: u32) -> u32 { return bitcast<u32>(fma(f32(x >> 16u), 65536.0, f32(x & 0xffffu))); }
 fn i32_to_f32(x: u32) -> u32 { return bitcast<u32>(f32(i32(x))); }
 
 fn u32_to_f32_odd(x: u32) -> u32 {
@@ -88,7 +89,7 @@ fn f32_to_f64(x: u32) -> vec2u {
   let size = x & ~SIGN_BIT;
   // A subnormal's bits are an integer, 2^149 times its value.
   let subnormal = size < 0x800000u;
-  let normal = select(size, u32_to_f32(size), subnormal);
+  let normal = select(size, i32_to_f32(size), subnormal);
   var bias = select(896u << 20u, (896u - 149u) << 20u, subnormal);
   bias = select(bias, 1792u << 20u, size >= F32_INFINITY);
   let high = select((normal >> 3u) + bias, 0u, size == 0u);

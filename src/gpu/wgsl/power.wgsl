@@ -43,7 +43,7 @@ fn pow_by_squares(x: f32, n: u32) -> f32 {
 
 fn pow_f32(x: f32, y: f32) -> f32 {
   let n = u32(y) & 15u;
-  if u32_to_f32(n) == bitcast<u32>(y) { return pow_by_squares(x, n); }
+  if i32_to_f32(n) == bitcast<u32>(y) { return pow_by_squares(x, n); }
   if (bitcast<u32>(x) == F32_ONE) | (magnitude_bits(y) == 0u) { return 1.0; }
 
   let whole = (round(y) == y) & (magnitude_bits(y) >= F32_ONE);
