@@ -8,7 +8,8 @@ find_path(cmocka_INCLUDE_DIR cmocka.h HINTS ${WGOPS_TEST_PREFIX}/include REQUIRE
 file(GLOB lavapipe ${WGOPS_TEST_PREFIX}/share/vulkan/icd.d/lvp_icd*.json)
 
 # A copy beside the tests keeps the prefix's other libraries off their search path.
-file(COPY ${cmocka_LIBRARY} DESTINATION . FOLLOW_SYMLINK_CHAIN)
+file(GLOB cmocka_files ${cmocka_LIBRARY}*)
+file(COPY ${cmocka_files} DESTINATION . FOLLOW_SYMLINK_CHAIN)
 cmake_path(GET cmocka_LIBRARY FILENAME cmocka_name)
 add_library(cmocka SHARED IMPORTED)
 set_target_properties(cmocka PROPERTIES
