@@ -11,7 +11,7 @@ all:
 	cmake --build $(BUILD) --parallel $(JOBS)
 
 run: all
-	$(BUILD)/wgops bench bench/*.json --preset quick
+	$(BUILD)/wgops bench bench/*.json --preset standard
 
 test: override CMAKE_FLAGS += -DWGOPS_TESTS=ON
 test: all
