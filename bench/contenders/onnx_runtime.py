@@ -15,8 +15,13 @@ from .worker import Batcher
 
 # Kernels lag the newest opsets, so these are tried in turn.
 OPSETS = (21, 18, 23, 24, 26)
-# These would remove all copies but one.
-MERGING_OPTIMIZERS = ["CommonSubexpressionElimination", "ConstantFolding"]
+# These would merge the copies, or drop work whose shape alone is read.
+ELIDING_OPTIMIZERS = [
+    "CommonSubexpressionElimination",
+    "ConstantFolding",
+    "TransposeOptimizer",
+    "TransposeOptimizer_CPUExecutionProvider",
+]
 # Reading back this one element waits for the queue.
 TICK = np.zeros(1, np.float32)
 
@@ -85,7 +90,7 @@ class Runtime:
             options.add_provider_for_devices([webgpu_device()], self.webgpu)
         model = model_of(self.case, copies, opset)
         session = ort.InferenceSession(
-            model, options, disabled_optimizers=MERGING_OPTIMIZERS, enable_fallback=0
+            model, options, disabled_optimizers=ELIDING_OPTIMIZERS, enable_fallback=0
         )
         # ORT gives the CPU what WebGPU lacks, and says nothing.
         for part in session.get_provider_graph_assignment_info():
@@ -124,7 +129,12 @@ class Runtime:
         return run
 
 
-FASTEST = {"validationMode": "disabled", "enableInt64": "1", "preserveDevice": "1"}
+FASTEST = {
+    "validationMode": "disabled",
+    "enableInt64": "1",
+    "preserveDevice": "1",
+    "preferredLayout": "NCHW",  # Changing the layout would run the transpose optimizer after all.
+}
 
 
 def on_cpu(case: Case, threads: int) -> Batcher:
