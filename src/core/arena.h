@@ -26,9 +26,10 @@ void arena_free(arena *arena);
   }
 
 // Appends the value, and returns a status. Earlier items may move.
-#define LIST_PUSH(arena, list, ...)                                                              \
-  (arena_grow(arena, &(list)->items, (list)->count, &(list)->capacity, sizeof((list)->items[0])) \
-       ? ((list)->items[(list)->count++] = (__VA_ARGS__), WGOPS_OK)                              \
-       : WGOPS_OUT_OF_MEMORY)
+#define LIST_PUSH(arena, list, ...)                                                  \
+  (wgops_status)(arena_grow(arena, &(list)->items, (list)->count, &(list)->capacity, \
+                            sizeof((list)->items[0]))                                \
+                     ? ((list)->items[(list)->count++] = (__VA_ARGS__), WGOPS_OK)    \
+                     : WGOPS_OUT_OF_MEMORY)
 
 bool arena_grow(arena *arena, void *items_field, int count, int *capacity, size_t item_bytes);

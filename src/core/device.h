@@ -76,7 +76,7 @@ struct wgops_device {
     int64_t idle_bytes;
   } pool;
   struct call_cache *calls;
-  struct tuning_cache *tunings;
+  struct json_t *tunings;  // Its part of the tuning cache.
   void (*free_caches)(wgops_device *device);
 };
 

@@ -1,0 +1,124 @@
+// One sweep from the outputs back. By the time it reaches an expression, every kernel that needs it
+// has said at which access. Each either computes it in place, and so asks for its arguments in
+// turn, or loads it, in which case the expression starts a kernel of its own.
+#include "plan/fuse.h"
+
+#include "core/dtype.h"
+#include "core/numbers.h"
+#include "core/shape.h"
+#include "plan/access.h"
+#include "plan/expand.h"
+
+enum {
+  CHEAP = 8,               // Simple operations that cost less than a trip through memory.
+  SMALL_KERNEL = 1 << 14,  // Points below which repeating work costs less than a dispatch.
+};
+
+static bool position_faults(const expr *position) {
+  while (position->op.prim == PRIM_VIEW) position = position->args[0];
+  return position->op.fault;
+}
+
+// Where its access gives nothing, a value is computed from zeros, which must not count as a fault.
+static bool could_fault_falsely(const slot *slot) {
+  const expr *e = slot->expr;
+  if (!e->op.fault) return false;
+  if (e->op.prim == PRIM_POSITION && past_reshapes(e->args[0])->op.prim == PRIM_LOAD) return false;
+  for (int t = 0; t < slot->access.term_count; t++) {
+    if (!position_faults(slot->draft->slots.items[slot->access.terms[t].position]->expr))
+      return true;
+  }
+  return access_windowed_axes(&slot->draft->kernel, &slot->access) != 0;
+}
+
+static bool is_plain_view(const expr *e) { return e->op.prim == PRIM_VIEW && !e->args[1]; }
+
+static bool is_widening(const expr *e) {
+  return e->op.prim == PRIM_CAST &&
+         wgops_dtype_bits(e->op.dtype) > wgops_dtype_bits(e->args[0]->op.dtype);
+}
+
+static bool worth_computing_in_place(const fuser *fuser, const slot *slot, bool shared) {
+  const expr *e = slot->expr;
+  const expr_state *state = &fuser->states[e->id];
+  if (state->output || (fuser->options->node_by_node && e->is_result)) return false;
+  if (could_fault_falsely(slot)) return false;
+  if (is_plain_view(e) || is_widening(e) || (state->reads <= 1 && state->cost <= CHEAP))
+    return true;
+  if (shared) return false;
+  // Under a broadcast the work repeats, unless it is the same all along a row.
+  const kernel *kernel = &slot->draft->kernel;
+  bool repeats = access_points(kernel, &slot->access) > max64(e->count, SMALL_KERNEL) &&
+                 (slot->access.strides[kernel->rank - 1] || slot->access.term_count);
+  return !repeats || primitives[e->op.prim].cost <= CHEAP;
+}
+
+// Equal outputs of one node, such as Split's, share a kernel.
+static draft *sibling_draft(const fuser *fuser, const expr *e) {
+  if (!fuser->drafts->count || !fuser->states[e->id].output || !is_plain_view(e)) return NULL;
+  draft *last = fuser->drafts->items[fuser->drafts->count - 1];
+  for (const slot *slot = fuser->states[e->id].demands; slot; slot = slot->next_of_expr) {
+    if (slot->draft == last) return NULL;
+  }
+  const expr *root = last->slots.items[last->slots.items[0]->args[0]]->expr;
+  bool alike = root->node == e->node && is_plain_view(root) && root->op.dtype == e->op.dtype &&
+               shape_equal(&root->shape, &e->shape);
+  bool fits = last->bindings + 2 < fuser->options->profile->max_bindings &&
+              last->slots.count < MAX_INSTRUCTIONS / 2;
+  return alike && fits ? last : NULL;
+}
+
+static void visit(fuser *fuser, const expr *e) {
+  expr_state *state = &fuser->states[e->id];
+  int buffer = state->output ? fuser->graph->exprs.count + state->output - 1 : e->id;
+  bool shared = state->demands && state->demands->next_of_expr;
+  bool stored = state->output;
+  for (slot *slot = state->demands; slot; slot = slot->next_of_expr) {
+    if (e->op.prim == PRIM_CONSTANT) {
+      slot->op = e->op;
+    } else if (is_scalar_input(fuser, e)) {
+      slot->op = (operation){PRIM_SCALAR, e->op.dtype, .immediate = (uint64_t)e->input};
+    } else if (e->op.prim == PRIM_LOAD || !worth_computing_in_place(fuser, slot, shared) ||
+               !expand_if_room(fuser, slot)) {
+      slot->op = (operation){.prim = PRIM_LOAD, .dtype = e->op.dtype};
+      slot->buffer = buffer;
+      stored |= e->op.prim != PRIM_LOAD;
+    }
+  }
+  if (stored) expand_root(fuser, add_store(fuser, sibling_draft(fuser, e), e, buffer));
+}
+
+static void estimate_costs(fuser *fuser) {
+  for (int id = 0; id < fuser->graph->exprs.count; id++) {
+    const expr *e = fuser->graph->exprs.items[id];
+    expr_state *state = &fuser->states[id];
+    state->reads = e->op.prim == PRIM_LOAD && e->count > 1;
+    state->cost = primitives[e->op.prim].cost;
+    for (int i = 0; i < MAX_ARGS && e->args[i]; i++) {
+      const expr_state *arg = &fuser->states[e->args[i]->id];
+      state->reads = (int)min64(state->reads + arg->reads, INT16_MAX);
+      state->cost = (int)min64(state->cost + arg->cost, INT16_MAX);
+    }
+  }
+}
+
+wgops_status fuse(expr_graph *graph, const fuse_options *options, draft_list *out_drafts) {
+  fuser fuser = {.graph = graph, .options = options, .drafts = out_drafts};
+  fuser.states = ARENA_NEW(&graph->arena, expr_state, graph->exprs.count);
+  if (!fuser.states) return WGOPS_OUT_OF_MEMORY;
+  estimate_costs(&fuser);
+  for (int n = 0; n < graph->output_count; n++) {
+    const expr *e = past_reshapes(graph->outputs[n]);
+    if (!e->count) continue;
+    // What already has a home is copied.
+    if (!e->args[0] || fuser.states[e->id].output) {
+      add_store(&fuser, NULL, e, graph->exprs.count + n);
+    } else {
+      fuser.states[e->id].output = n + 1;
+    }
+  }
+  for (int id = graph->exprs.count - 1; id >= 0 && fuser.status == WGOPS_OK; id--) {
+    visit(&fuser, graph->exprs.items[id]);
+  }
+  return fuser.status;
+}

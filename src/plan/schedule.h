@@ -1,0 +1,58 @@
+// A schedule is a graph planned for one set of input shapes: kernels in order, and their memory.
+#pragma once
+
+#include "core/device.h"
+#include "ir/kernel.h"
+
+typedef struct tensor_type {
+  wgops_dtype dtype;
+  wgops_shape shape;
+} tensor_type;
+
+typedef struct schedule_input {
+  tensor_type type;
+  bool is_scalar;        // One element on the host, which kernels get as a run-time scalar.
+  bool is_loaded;        // Some kernel loads it.
+  const void *elements;  // If the schedule holds only for these; else NULL.
+} schedule_input;
+
+// Either a constant of the graph, or elements that lowering worked out.
+typedef struct schedule_constant {
+  wgops_tensor *tensor;
+  const void *data;
+  int64_t bytes;
+} schedule_constant;
+
+typedef struct step {
+  kernel kernel;
+  const char *operators;
+  executable *executable;
+} step;
+
+// Instructions number their buffers: inputs first, then outputs, constants and temporaries.
+typedef struct schedule {
+  arena arena;
+  int input_count, output_count;
+  schedule_input *inputs;
+  tensor_type *outputs;
+  LIST(schedule_constant) constants;
+  LIST(int64_t) temporaries;  // Their sizes in bytes. Each holds several values in turn.
+  LIST(step) steps;
+
+  // What a plan binds to the schedule.
+  buffer *buffers;
+  uint64_t *scalars;
+  wgops_tensor **made;  // The outputs that the run in progress has created.
+} schedule;
+
+static inline int first_constant(const schedule *s) { return s->input_count + s->output_count; }
+static inline int first_temporary(const schedule *s) {
+  return first_constant(s) + s->constants.count;
+}
+static inline int buffer_count(const schedule *s) {
+  return first_temporary(s) + s->temporaries.count;
+}
+
+// Fills a schedule whose `inputs` are set, for a device like `profile`. No executable is made.
+wgops_status schedule_build(schedule *schedule, expr_graph *graph, const profile *profile,
+                            bool node_by_node);

@@ -1,0 +1,12 @@
+// Cuts kernels whose tensors are past one binding into pieces that fit.
+#pragma once
+
+#include "core/device.h"
+#include "ir/kernel.h"
+
+typedef LIST(kernel) kernel_list;
+
+// Appends copies of the pieces, made in `arena`. Every store of a piece fits one binding, and so
+// does every dense load. A load that is gathered or strided may still span several.
+wgops_status split_kernel(const kernel *whole, const profile *profile, arena *arena,
+                          kernel_list *out_pieces);
