@@ -142,18 +142,3 @@ wgops_status wgsl_link(text *shader, wgsl_habits habits) {
 }
 
 // ---- The probe --------------------------------------------------------------------------------
-
-wgops_status wgsl_probe_shader(text *out_shader) {
-  text_add(out_shader,
-           "@group(0) @binding(0) var<storage, read_write> found: array<u32>;\n"
-           "@compute @workgroup_size(1)\n"
-           "fn main(@builtin(workgroup_id) group: vec3u) {\n"
-           "  found[0] = u32(probe_fma(group.x));\n"
-           "  found[1] = u32(probe_halves(group.x));\n"
-           "}\n");
-  return wgsl_link(out_shader, (wgsl_habits){0});
-}
-
-wgsl_habits wgsl_probe_habits(const uint32_t words[WGSL_PROBE_WORDS]) {
-  return (wgsl_habits){.fuses_fma = words[0] == 1, .rounds_halves = words[1] == 1};
-}

@@ -1,0 +1,101 @@
+#include "gpu/address.h"
+
+#include "core/dtype.h"
+#include "core/numbers.h"
+
+static code size_of_width(const index_sum *sum, int64_t value) {
+  code low = shader_size(sum->shader, value);
+  if (!sum->wide) return low;
+  return code_of("vec2u(%s, %s)", low.text, shader_size(sum->shader, value >> 32).text);
+}
+
+static void become(index_sum *sum, const char *before, const char *addend, const char *after) {
+  code name = code_of("at%d", sum->shader->name_count++);
+  EMIT(sum->shader, sum->wide ? "  let %s = add_u64(%s, %s%s%s);\n" : "  let %s = %s + %s%s%s;\n",
+       name.text, sum->name.text, before, addend, after);
+  sum->name = name;
+}
+
+index_sum sum_start(shader *shader, bool wide, int64_t value) {
+  index_sum sum = {.shader = shader, .wide = wide, .name = code_of("at%d", shader->name_count++)};
+  EMIT(shader, "  let %s = %s;\n", sum.name.text, size_of_width(&sum, value).text);
+  return sum;
+}
+
+void sum_add(index_sum *sum, const char *factor, int64_t stride) {
+  if (!stride) return;
+  if (sum->wide) {
+    become(sum, "mul_u64(u32_to_u64(", factor,
+           code_of("), %s)", size_of_width(sum, stride).text).text);
+  } else {
+    become(sum, "", factor,
+           stride == 1 ? "" : code_of(" * %s", size_of_width(sum, stride).text).text);
+  }
+}
+
+const char *wgsl_words(int bits) { return bits <= 32 ? "u32" : bits <= 64 ? "vec2u" : "vec4u"; }
+
+// Reads through several bindings, each a power of two in size.
+static void declare_wide_reader(const bound_memory *memory, int count) {
+  shader *shader = memory->shader;
+  const char *name = memory->name.text;
+  int shift = floor_log2(shader->target->profile.max_binding_bytes * 8 / memory->unit_bits);
+  text *out = &shader->declarations;
+  text_add(out, "fn %s(unit: vec2u) -> %s {\n", name, wgsl_words(memory->unit_bits));
+  text_add(out, "  let at = unit.x & %uu;\n  switch right_u64(unit, %du).x {\n", (1U << shift) - 1,
+           shift);
+  for (int part = 1; part < count; part++) {
+    text_add(out, "    case %du: { return %s_%d[at]; }\n", part, name, part);
+  }
+  text_add(out, "    default: { return %s_0[at]; }\n  }\n}\n", name);
+}
+
+bound_memory bind_memory(shader *shader, int index, int unit_bits, bool atomic) {
+  const instruction *move = &shader->kernel->instructions[index];
+  const profile *profile = &shader->target->profile;
+  int bits = wgops_dtype_bits(move->op.dtype);
+  int64_t low = 0;
+  int64_t high = 0;
+  access_bounds(shader->kernel, move->access, &low, &high);
+  int64_t end = dtype_bytes(move->op.dtype, high + 1);
+  // From the buffer's start where that reaches, so that bind groups serve any shape.
+  int64_t start = end <= profile->max_binding_bytes ? 0 : low * bits / 8;
+  start -= start % profile->binding_alignment;
+  int count = (int)ceil_div(end - start, profile->max_binding_bytes);
+
+  bool is_store = move->op.prim == PRIM_STORE;
+  bound_memory memory = {.shader = shader,
+                         .name = code_of("%s%d", is_store ? "store" : "load", index),
+                         .element_bits = bits,
+                         .unit_bits = unit_bits,
+                         .first_element = start * 8 / bits,
+                         .wide = count > 1};
+  if (shader->bound[index]) return memory;
+  shader->bound[index] = true;
+  for (int part = 0; part < count; part++) {
+    shader_bind(
+        shader, (memory.wide ? code_of("%s_%d", memory.name.text, part) : memory.name).text,
+        atomic ? "atomic<u32>" : wgsl_words(unit_bits),
+        (shader_binding){move->buffer, start + part * profile->max_binding_bytes, is_store});
+  }
+  if (memory.wide) declare_wide_reader(&memory, count);
+  return memory;
+}
+
+code memory_unit(const bound_memory *memory, const index_sum *index, int units_on) {
+  int shift = floor_log2(memory->unit_bits / memory->element_bits);
+  if (memory->wide) {
+    return code_of("%s(add_u64(right_u64(%s, %du), vec2u(%du, 0u)))", memory->name.text,
+                   index->name.text, shift, units_on);
+  }
+  code unit = shift ? code_of("(%s >> %du)", index->name.text, shift) : index->name;
+  if (units_on) unit = code_of("%s + %du", unit.text, units_on);
+  return code_of("%s[%s]", memory->name.text, unit.text);
+}
+
+code memory_element(const bound_memory *memory, const index_sum *index) {
+  code unit = memory_unit(memory, index, 0);
+  if (memory->element_bits >= 32) return unit;
+  return code_of("field(%s, %s%s, %du)", unit.text, index->name.text, memory->wide ? ".x" : "",
+                 memory->element_bits);
+}

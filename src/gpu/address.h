@@ -1,0 +1,34 @@
+// Index arithmetic in WGSL, and the bindings that loads and stores go through.
+#pragma once
+
+#include "gpu/shader.h"
+
+// A sum that is emitted as it grows, in a u32 or, if wide, a vec2u. It wraps.
+typedef struct index_sum {
+  shader *shader;
+  bool wide;
+  code name;
+} index_sum;
+
+index_sum sum_start(shader *shader, bool wide, int64_t value);
+// Adds the u32 `factor` times `stride`.
+void sum_add(index_sum *sum, const char *factor, int64_t stride);
+
+// u32, vec2u or vec4u: the smallest that holds the bits, or else the largest.
+const char *wgsl_words(int bits);
+
+// The memory of one LOAD or STORE, as an array of units of 32, 64 or 128 bits.
+typedef struct bound_memory {
+  shader *shader;
+  code name;
+  int element_bits, unit_bits;
+  int64_t first_element;  // The one at the start of the binding.
+  bool wide;              // It spans several bindings, so its indices need 64 bits.
+} bound_memory;
+
+// Declares the bindings, on the first call for each instruction. `atomic` is for a STORE.
+bound_memory bind_memory(shader *shader, int index, int unit_bits, bool atomic);
+// Reads the unit that holds the element at `index`, or one so many `units_on`.
+code memory_unit(const bound_memory *memory, const index_sum *index, int units_on);
+// Reads the element at `index`. The units must be the smallest that hold one.
+code memory_element(const bound_memory *memory, const index_sum *index);

@@ -1,0 +1,128 @@
+// Dispatches are gathered into batches, since a submit costs as much as dozens of them. The first
+// batch after a wait is short, so that the GPU starts while the host encodes the next.
+#include <string.h>
+
+#include "core/numbers.h"
+#include "gpu/runtime.h"
+
+enum { FIRST_BATCH = 16, LONGEST_BATCH = 256, LONGEST_TIMED_BATCH = 4096, UNIFORM_ALIGNMENT = 256 };
+
+// Desktop drivers reset a GPU that one submit keeps busy for seconds.
+static const int64_t most_work = (int64_t)1 << 31;
+
+WGPUCommandEncoder batch_encoder(gpu *gpu) {
+  batch *batch = &gpu->batch;
+  if (batch->pass) {
+    wgpuComputePassEncoderEnd(batch->pass);
+    wgpuComputePassEncoderRelease(batch->pass);
+    batch->pass = NULL;
+  }
+  if (!batch->encoder) batch->encoder = wgpuDeviceCreateCommandEncoder(gpu->device, NULL);
+  return batch->encoder;
+}
+
+static void begin_pass(gpu *gpu) {
+  WGPUComputePassTimestampWrites writes = {
+      .querySet = gpu->timestamps,
+      .beginningOfPassWriteIndex = gpu->timer == TIMER_ARMED ? 0 : WGPU_QUERY_SET_INDEX_UNDEFINED,
+      .endOfPassWriteIndex = 1};
+  bool timed = gpu->timer != TIMER_OFF && gpu->timestamps;
+  if (timed) gpu->timer = TIMER_RUNNING;
+  gpu->batch.pass = wgpuCommandEncoderBeginComputePass(
+      batch_encoder(gpu), &(WGPUComputePassDescriptor){.timestampWrites = timed ? &writes : NULL});
+  gpu->batch.pipeline = NULL;
+  gpu->batch.bind_group = NULL;
+}
+
+// Each dispatch has its own slice of the batch's uniforms, unless it repeats the one before.
+static uint32_t place_uniforms(batch *batch, const dispatch *dispatch) {
+  if (batch->uniform_bytes - batch->latest_uniforms < dispatch->uniform_bytes ||
+      memcmp(batch->uniforms + batch->latest_uniforms, dispatch->uniforms,
+             dispatch->uniform_bytes) != 0) {
+    batch->latest_uniforms = (uint32_t)round_up(batch->uniform_bytes, UNIFORM_ALIGNMENT);
+    batch->uniform_bytes = batch->latest_uniforms + dispatch->uniform_bytes;
+    memcpy(batch->uniforms + batch->latest_uniforms, dispatch->uniforms, dispatch->uniform_bytes);
+  }
+  return batch->latest_uniforms;
+}
+
+wgops_status batch_make_room(gpu *gpu, uint32_t uniform_bytes) {
+  TRY(errors_if_lost(gpu));
+  bool fits =
+      round_up(gpu->batch.uniform_bytes, UNIFORM_ALIGNMENT) + uniform_bytes <= UNIFORM_BYTES;
+  return fits ? WGOPS_OK : batch_submit(gpu);
+}
+
+wgops_status batch_dispatch(gpu *gpu, const dispatch *dispatch) {
+  batch *batch = &gpu->batch;
+  if (!batch->pass) begin_pass(gpu);
+  if (batch->pipeline != dispatch->pipeline) {
+    wgpuComputePassEncoderSetPipeline(batch->pass, dispatch->pipeline);
+    batch->pipeline = dispatch->pipeline;
+  }
+  uint32_t offset = dispatch->uniforms ? place_uniforms(batch, dispatch) : 0;
+  if (batch->bind_group != dispatch->bind_group || batch->uniform_offset != offset) {
+    wgpuComputePassEncoderSetBindGroup(batch->pass, 0, dispatch->bind_group,
+                                       dispatch->uniforms ? 1 : 0, &offset);
+    batch->bind_group = dispatch->bind_group;
+    batch->uniform_offset = offset;
+  }
+  wgpuComputePassEncoderDispatchWorkgroups(batch->pass, dispatch->grid[0], dispatch->grid[1],
+                                           dispatch->grid[2]);
+  batch->work += dispatch->work;
+  int64_t limit = gpu->timer != TIMER_OFF
+                      ? LONGEST_TIMED_BATCH
+                      : clamp64(batch->sent_since_wait, FIRST_BATCH, LONGEST_BATCH);
+  return ++batch->dispatches >= limit || batch->work >= most_work ? batch_submit(gpu) : WGOPS_OK;
+}
+
+wgops_status batch_submit(gpu *gpu) {
+  batch *batch = &gpu->batch;
+  if (!batch->encoder) return errors_if_lost(gpu);
+  errors_watch(gpu);
+  WGPUCommandBuffer commands = wgpuCommandEncoderFinish(batch_encoder(gpu), NULL);
+  if (batch->uniform_bytes) {
+    wgpuQueueWriteBuffer(gpu->queue, gpu->uniform_buffer, 0, batch->uniforms, batch->uniform_bytes);
+  }
+  wgops_status status = errors_collect(gpu, WGOPS_DEVICE_FAILED);
+  uint64_t *submission = &gpu->submissions[batch->number++ % BATCHES_IN_FLIGHT];
+  if (status == WGOPS_OK) {
+    // A host that never waits would otherwise queue without bound.
+    if (*submission) native_wait(gpu->device, submission);
+    gpu->latest_submission = *submission = native_submit(gpu->queue, commands);
+    gpu->base.counters.submits++;
+  }
+  wgpuCommandBufferRelease(commands);
+  wgpuCommandEncoderRelease(batch->encoder);
+  batch->encoder = NULL;
+  batch->sent_since_wait += batch->dispatches;
+  batch->dispatches = 0;
+  batch->work = 0;
+  batch->uniform_bytes = batch->latest_uniforms = 0;
+  return status;
+}
+
+wgops_status gpu_timer_start(wgops_device *device) {
+  gpu *gpu = gpu_of(device);
+  TRY(gpu_wait(device));
+  gpu->timer = TIMER_ARMED;
+  gpu->timer_start = wall_clock();
+  return WGOPS_OK;
+}
+
+wgops_status gpu_timer_stop(wgops_device *device, double *out_seconds) {
+  gpu *gpu = gpu_of(device);
+  bool stamped = gpu->timer == TIMER_RUNNING;
+  gpu->timer = TIMER_OFF;
+  if (!stamped) {
+    TRY(gpu_wait(device));
+    *out_seconds = wall_clock() - gpu->timer_start;
+    return WGOPS_OK;
+  }
+  uint64_t ticks[2] = {0};
+  wgpuCommandEncoderResolveQuerySet(batch_encoder(gpu), gpu->timestamps, 0, 2,
+                                    memory_of(&gpu->scratch_buffer)->handle, 0);
+  TRY(gpu_read(device, &gpu->scratch_buffer, ticks, sizeof ticks));
+  *out_seconds = (double)(ticks[1] - ticks[0]) * native_seconds_per_tick(gpu->queue);
+  return WGOPS_OK;
+}

@@ -1,0 +1,242 @@
+// A packet's loads, each in the widest way that its access allows.
+#include <string.h>
+
+#include "core/dtype.h"
+#include "core/numbers.h"
+#include "gpu/address.h"
+#include "gpu/packet.h"
+
+typedef struct load {
+  packet *packet;
+  shader *shader;
+  int index;
+  const instruction *instruction;
+  const element_access *access;
+  int last;   // The last axis.
+  int bits;   // Of an element.
+  int words;  // That a packet of them takes.
+  bound_memory memory;
+} load;
+
+static bool term_varies(const load *load, int t) {
+  return load->packet->forms[load->access->terms[t].position] != PER_ROW;
+}
+
+static bool has_varying_term(const load *load) {
+  for (int t = 0; t < load->access->term_count; t++) {
+    if (term_varies(load, t)) return true;
+  }
+  return false;
+}
+
+// Whether every packet's elements start at a multiple of the lane count.
+static bool is_aligned(const load *load) {
+  int64_t strides = load->access->offset;
+  for (int axis = 0; axis < load->last; axis++) strides |= load->access->strides[axis];
+  for (int t = 0; t < load->access->term_count; t++) strides |= load->access->terms[t].stride;
+  return strides % load->packet->lanes == 0;
+}
+
+// Skipping makes a load wait for its guard, which pays only if it saves real traffic.
+static bool is_worth_skipping(const load *load) {
+  int guard = load->instruction->guard;
+  if (guard < 0 || load->packet->forms[guard] != PER_ROW) return false;
+  int64_t low = 0;
+  int64_t high = 0;
+  access_bounds(load->shader->kernel, load->access, &low, &high);
+  return high - low >= kernel_points(load->shader->kernel) / 4;
+}
+
+// Whether a place needs its element read at all; `axes` are those of the window to test.
+static code is_wanted(const load *load, uint32_t axes, place at) {
+  code inside = packet_in_window(load->packet, load->access, axes, at);
+  if (!is_worth_skipping(load)) return inside;
+  return code_of("%s & (%s %s 0u)", inside.text,
+                 packet_value(load->packet, load->instruction->guard, at).text,
+                 load->instruction->guard_value ? "!=" : "==");
+}
+
+// Whether every position is somewhere. Reading first and discarding after is safe in WGSL, and
+// keeps a branch out from between the two dependent loads.
+static code is_found(const load *load, place at) {
+  code found = {"true"};
+  for (int t = 0; t < load->access->term_count; t++) {
+    code name = code_of("found%d", load->shader->name_count++);
+    EMIT(load->shader, "  let %s = %s & (%s != NOWHERE);\n", name.text, found.text,
+         packet_value(load->packet, load->access->terms[t].position, at).text);
+    found = name;
+  }
+  return found;
+}
+
+// The index in `row`, but for the terms that vary from lane to lane.
+static index_sum row_index(const load *load, int row, bool with_column) {
+  const element_access *access = load->access;
+  index_sum sum =
+      sum_start(load->shader, load->memory.wide, access->offset - load->memory.first_element);
+  for (int axis = 0; axis < load->last + with_column; axis++) {
+    sum_add(&sum, code_of("x%d_%d", axis, row).text, access->strides[axis]);
+  }
+  for (int t = 0; t < access->term_count; t++) {
+    if (term_varies(load, t)) continue;
+    sum_add(&sum, code_of("v%d_%d", access->terms[t].position, row).text, access->terms[t].stride);
+  }
+  return sum;
+}
+
+// Declares `name` as what `read` gives where that is wanted and found, and as zero elsewhere.
+static void emit_read(const load *load, const char *name, int bits, code read, code wanted,
+                      code found) {
+  const char *type = wgsl_words(bits);
+  bool always = strcmp(wanted.text, "true") == 0;
+  if (always) {
+    EMIT(load->shader, "  let %s = ", name);
+  } else {
+    EMIT(load->shader, "  var %s = %s();\n  if %s { %s = ", name, type, wanted.text, name);
+  }
+  if (load->access->term_count) {
+    EMIT(load->shader, "select(%s(), %s, %s)", type, read.text, found.text);
+  } else {
+    EMIT(load->shader, "%s", read.text);
+  }
+  EMIT(load->shader, always ? ";\n" : "; }\n");
+}
+
+static void emit_element(const load *load, const index_sum *sum, place at) {
+  emit_read(load, code_of("v%d_%d", load->index, at.lane < 0 ? at.row : at.lane).text, load->bits,
+            memory_element(&load->memory, sum), is_wanted(load, UINT32_MAX, at),
+            is_found(load, at));
+}
+
+static void load_per_row(load *load) {
+  load->memory = bind_memory(load->shader, load->index, (int)max64(load->bits, 32), false);
+  for (int row = 0; row < packet_rows(load->packet); row++) {
+    index_sum sum = row_index(load, row, false);
+    emit_element(load, &sum, (place){row, -1});
+  }
+}
+
+static void load_per_lane(load *load) {
+  const element_access *access = load->access;
+  load->memory = bind_memory(load->shader, load->index, (int)max64(load->bits, 32), false);
+  code starts = code_of("start%d", load->index);
+  for (int row = 0; row < packet_rows(load->packet); row++) {
+    index_sum start = row_index(load, row, false);
+    EMIT(load->shader, "  let %s_%d = %s;\n", starts.text, row, start.name.text);
+  }
+  for (int lane = 0; lane < load->packet->lanes; lane++) {
+    place at = {-1, lane};
+    index_sum sum = {load->shader, load->memory.wide,
+                     packet_row_of(load->packet, starts.text, lane)};
+    sum_add(&sum, packet_coordinate(load->packet, load->last, at).text,
+            access->strides[load->last]);
+    for (int t = 0; t < access->term_count; t++) {
+      if (!term_varies(load, t)) continue;
+      sum_add(&sum, packet_lane(load->packet, access->terms[t].position, lane).text,
+              access->terms[t].stride);
+    }
+    emit_element(load, &sum, at);
+  }
+}
+
+// Whole aligned vectors. A dense load has those even where packets cross rows.
+static void load_vectors(load *load, bool dense) {
+  int packet_bits = load->bits * load->packet->lanes;
+  int unit_bits = (int)clamp64(packet_bits, 32, 128);
+  load->memory = bind_memory(load->shader, load->index, unit_bits, false);
+  index_sum sum = dense ? sum_start(load->shader, load->memory.wide,
+                                    load->access->offset - load->memory.first_element)
+                        : row_index(load, 0, true);
+  if (dense) sum_add(&sum, "flat", 1);
+  place at = {0, -1};
+  code wanted = load->packet->span == ONE_ROW ? is_wanted(load, UINT32_MAX, at) : (code){"true"};
+  code found = is_found(load, at);
+  for (int word = 0; word < load->words; word++) {
+    code unit = code_of("unit%d_%d", load->index, word / 4);
+    if (word % 4 == 0) {
+      emit_read(load, unit.text, unit_bits, memory_unit(&load->memory, &sum, word / 4), wanted,
+                found);
+    }
+    EMIT(load->shader, "  let v%d_%d = %s", load->index, word, unit.text);
+    if (unit_bits > 32) EMIT(load->shader, ".%c", "xyzw"[word % 4]);
+    if (packet_bits < 32) {
+      EMIT(load->shader, " >> ((%s%s * %du) & 31u)", sum.name.text, sum.wide ? ".x" : "",
+           load->bits);
+    }
+    EMIT(load->shader, ";\n");
+  }
+}
+
+// Adds one row's share of a run of small elements that starts anywhere within a word.
+static void add_run(const load *load, int row) {
+  shader *shader = load->shader;
+  place at = {row, -1};
+  index_sum sum = row_index(load, row, true);
+  code found = is_found(load, at);
+  code wanted = is_wanted(load, ~(1U << load->last), at);
+  code begin = shader_size(shader, load->access->begin[load->last]);
+  code end = shader_size(shader, load->access->end[load->last]);
+  bool second = load->packet->span == TWO_ROWS && row;
+  EMIT(shader, "  {\n    let lanes = lanes_between(%s, %s, x%d_%d, %d);\n", begin.text, end.text,
+       load->last, row, load->packet->lanes);
+  EMIT(shader, "    if %s & %s & (lanes.x < lanes.y)%s {\n", wanted.text, found.text,
+       second ? " & (wraps1 != 0u)" : "");
+  EMIT(shader, "      let at = u32(i32(%s) >> %du);\n      let shift = (%s * %du) & 31u;\n",
+       sum.name.text, floor_log2(32 / load->bits), sum.name.text, load->bits);
+  for (int word = 0; word <= load->words; word++) {
+    EMIT(shader, "      let word%d = %s[at + %du];\n", word, load->memory.name.text, word);
+  }
+  for (int word = 0; word < load->words; word++) {
+    EMIT(shader, "      v%d_%d |= funnel(word%d, word%d, shift) & bits_between(lanes * %d - %d);\n",
+         load->index, word, word, word + 1, load->bits, word * 32);
+  }
+  EMIT(shader, "    }\n  }\n");
+}
+
+static value_form load_contiguous(load *load) {
+  const packet *packet = load->packet;
+  if (packet->span == ONE_ROW && is_aligned(load) && !packet_is_cut(packet, load->access)) {
+    load_vectors(load, false);
+    return PACKED;
+  }
+  load->memory = bind_memory(load->shader, load->index, (int)max64(load->bits, 32), false);
+  // Two-bit elements are left out because a binding holds more of them than an i32 counts.
+  if (load->bits < 4 || load->bits >= 32 || packet->span == ROW_PER_LANE || load->memory.wide) {
+    load_per_lane(load);
+    return PER_LANE;
+  }
+  for (int word = 0; word < load->words; word++) {
+    EMIT(load->shader, "  var v%d_%d = 0u;\n", load->index, word);
+  }
+  for (int row = 0; row < packet_rows(packet); row++) add_run(load, row);
+  return PACKED;
+}
+
+void packet_load(packet *packet, int index) {
+  const kernel *kernel = packet->shader->kernel;
+  const instruction *instruction = &kernel->instructions[index];
+  const element_access *access = instruction->access;
+  int bits = wgops_dtype_bits(instruction->op.dtype);
+  load load = {.packet = packet,
+               .shader = packet->shader,
+               .index = index,
+               .instruction = instruction,
+               .access = access,
+               .last = kernel->rank - 1,
+               .bits = bits,
+               .words = (int)ceil_div((int64_t)bits * packet->lanes, 32)};
+  int64_t stride = access->strides[load.last];
+  bool gathers_lanes = has_varying_term(&load);
+  if (!stride && !gathers_lanes && !packet_is_cut(packet, access)) {
+    packet->forms[index] = PER_ROW;
+    load_per_row(&load);
+  } else if (access_is_dense(kernel, access) && access->offset % packet->lanes == 0) {
+    packet->forms[index] = PACKED;
+    load_vectors(&load, true);
+  } else if (stride == 1 && !gathers_lanes) {
+    packet->forms[index] = load_contiguous(&load);
+  } else {
+    packet->forms[index] = PER_LANE;
+    load_per_lane(&load);
+  }
+}

@@ -1,0 +1,167 @@
+// The map family: chooses how points fall into packets and threads, and fills in wgsl/map.wgsl.
+#include <stdlib.h>
+
+#include "core/numbers.h"
+#include "gpu/packet.h"
+
+enum { MOST_LANES = 16, TILE_THREADS = 256 };
+
+static const int workgroup_sizes[] = {32, 64, 128, 256, 512, 1024, 0};
+static const int vector_counts[] = {1, 2, 4, 0};
+static const int vector_sizes[] = {4, 8, 16, 0};
+static const int tile_widths[] = {2, 4, 8, 16, 32, 0};
+
+// An axis along which some load is contiguous, where the last axis scatters it; or -1.
+static int transposed_axis(const kernel *kernel) {
+  int last = kernel->rank - 1;
+  for (int i = 0; i < kernel->count; i++) {
+    const instruction *load = &kernel->instructions[i];
+    if (load->op.prim != PRIM_LOAD || llabs(load->access->strides[last]) <= 1) continue;
+    for (int axis = 0; axis < last; axis++) {
+      if (llabs(load->access->strides[axis]) == 1) return axis;
+    }
+  }
+  return -1;
+}
+
+static int choose_lanes(shader *shader, bool transposes) {
+  const kernel *kernel = shader->kernel;
+  int last = kernel->rank - 1;
+  int widest = 8;
+  int widest_store = 0;
+  int narrowest_store = 64;
+  int64_t store_offsets = 0;
+  for (int i = 0; i < kernel->count; i++) {
+    const instruction *move = &kernel->instructions[i];
+    int bits = wgops_dtype_bits(move->op.dtype);
+    if (move->op.prim == PRIM_STORE) {
+      widest_store = (int)max64(widest_store, bits);
+      narrowest_store = (int)min64(narrowest_store, bits);
+      store_offsets |= move->access->offset;
+    } else if (move->op.prim == PRIM_LOAD && move->access->strides[last] == 1) {
+      widest = (int)max64(widest, min64(bits, 32));
+    }
+  }
+  int vector_bits = 8 * shader_knob(shader, WGOPS_VECTOR_BYTES, vector_sizes, 16);
+  int fewest = (int)ceil_div(32, narrowest_store);
+  int lanes = (int)clamp64(vector_bits / max64(widest, widest_store), fewest, MOST_LANES);
+  // A packet that stays within a row is worth being narrower; to a transposition, much narrower.
+  int narrowest = transposes ? fewest : (int)max64(lanes / 2, 64 / narrowest_store);
+  for (int narrower = lanes; last && narrower >= narrowest; narrower /= 2) {
+    if (kernel->extents[last] % narrower) continue;
+    lanes = narrower;
+    break;
+  }
+  return store_offsets % lanes ? 1 : lanes;
+}
+
+// Sends neighbouring threads over a tile of two axes, so that loads and stores both use whole
+// sectors. Emits the coordinates and `flat`, and returns the number of packets with the tiles'
+// slack.
+static int64_t locate_in_tiles(packet *packet, int tall_axis) {
+  shader *shader = packet->shader;
+  const kernel *kernel = shader->kernel;
+  int last = kernel->rank - 1;
+  int64_t across = kernel->extents[last] / packet->lanes;
+  int64_t down = kernel->extents[tall_axis];
+  int usual_width = down < 16 ? 32 : (int)max64(16 / packet->lanes, 4);
+  int64_t width = min64(shader_knob(shader, WGOPS_TILE, tile_widths, usual_width), across);
+  int64_t height = ceil_div(down, ceil_div(down, TILE_THREADS / width));
+  int64_t count = round_up(across, width) * round_up(down, height);
+  shader_divide(shader, "number", width, "in_tiles", "tile_x");
+  shader_divide(shader, "in_tiles", height, "tile", "tile_y");
+  shader_divide(shader, "tile", ceil_div(across, width), "tile_row", "left");
+  shader_divide(shader, "tile_row", ceil_div(down, height), "rest", "top");
+  EMIT(shader, "  let across = left * %s + tile_x;\n", shader_size(shader, width).text);
+  EMIT(shader, "  let down = top * %s + tile_y;\n", shader_size(shader, height).text);
+  code last_x = shader_size(shader, across - 1);
+  code last_y = shader_size(shader, down - 1);
+  EMIT(shader, "  live = live && across <= %s && down <= %s;\n", last_x.text, last_y.text);
+  EMIT(shader, "  let x%d_0 = min(across, %s) * %du;\n", last, last_x.text, packet->lanes);
+  EMIT(shader, "  let x%d_0 = min(down, %s);\n", tall_axis, last_y.text);
+  code rest = {"rest"};
+  for (int axis = last - 1; axis >= 0; axis--) {
+    if (axis == tall_axis) continue;
+    code above = code_of("above%d", axis);
+    shader_divide(shader, rest.text, kernel->extents[axis], above.text,
+                  code_of("x%d_0", axis).text);
+    count *= kernel->extents[axis];
+    rest = above;
+  }
+  EMIT(shader, "  let flat = x%d_0", last);
+  int64_t stride = 1;
+  for (int axis = last - 1; axis >= 0; axis--) {
+    stride *= kernel->extents[axis + 1];
+    EMIT(shader, " + x%d_0 * %s", axis, shader_size(shader, stride).text);
+  }
+  EMIT(shader, ";\n");
+  return count;
+}
+
+static bool is_store(const kernel *kernel, int index) {
+  return kernel->instructions[index].op.prim == PRIM_STORE;
+}
+
+// Emits `Packet`, compute_packet() and store_packet(), and returns how many packets there are.
+static int64_t emit_packet_functions(packet *packet, int tall_axis) {
+  shader *shader = packet->shader;
+  const kernel *kernel = shader->kernel;
+  EMIT(shader, "struct Packet { live: bool, flat: u32");
+  for (int i = 0; i < kernel->count; i++) {
+    if (is_store(kernel, i)) EMIT(shader, ", v%d: %s", i, packet_store_type(packet, i));
+  }
+  // Threads past the end repeat the last packet, so that no branch holds back their loads.
+  EMIT(shader, " }\n\nfn compute_packet(wanted: u32) -> Packet {\n");
+  EMIT(shader, "  let number = min(wanted, last_packet());\n  var live = number == wanted;\n");
+  int64_t count = ceil_div(kernel_points(kernel), packet->lanes);
+  if (tall_axis >= 0) {
+    count = locate_in_tiles(packet, tall_axis);
+  } else {
+    EMIT(shader, "  let flat = number * %du;\n", packet->lanes);
+    packet_locate(packet);
+  }
+  for (int i = 0; i < kernel->count; i++) {
+    if (!is_store(kernel, i)) packet_compute(packet, i);
+  }
+  EMIT(shader, "  return Packet(live, flat");
+  for (int i = 0; i < kernel->count; i++) {
+    if (!is_store(kernel, i)) continue;
+    EMIT(shader, ",\n    ");
+    packet_pack(packet, i);
+  }
+  EMIT(shader, ");\n}\n\nfn store_packet(packet: Packet) {\n  if !packet.live { return; }\n");
+  for (int i = 0; i < kernel->count; i++) {
+    if (is_store(kernel, i)) packet_store(packet, i, code_of("packet.v%d", i).text, "packet.flat");
+  }
+  EMIT(shader, "}\n\nfn last_packet() -> u32 { return %s; }\n\n",
+       shader_size(shader, count - 1).text);
+  return count;
+}
+
+// More loads in flight hide latency, but only once there are enough threads to fill the device.
+static int usual_vectors_per_thread(int64_t packets) {
+  return packets >= 1 << 20 ? 4 : packets >= 1 << 18 ? 2 : 1;
+}
+
+void generate_map(shader *shader) {
+  const kernel *kernel = shader->kernel;
+  int tall_axis = transposed_axis(kernel);
+  packet packet = {.shader = shader, .lanes = choose_lanes(shader, tall_axis >= 0)};
+  int64_t width = kernel->extents[kernel->rank - 1];
+  if (kernel->rank > 1 && width % packet.lanes) {
+    packet.span = width > packet.lanes ? TWO_ROWS : ROW_PER_LANE;
+  }
+  // Rows shorter than a tile share their sectors as they are, and tiles need room for their slack.
+  if (packet.span != ONE_ROW || width < 16 || kernel_points(kernel) / packet.lanes > 1 << 28) {
+    tall_axis = -1;
+  }
+  static const char *const names[] = {"map/rows", "map/ragged-rows", "map/short-rows"};
+  shader->name = tall_axis >= 0 ? "map/tiles" : kernel->rank == 1 ? "map/flat" : names[packet.span];
+
+  int64_t packets = emit_packet_functions(&packet, tall_axis);
+  int size = shader_knob(shader, WGOPS_WORKGROUP_SIZE, workgroup_sizes, 256);
+  int vectors = shader_knob(shader, WGOPS_VECTORS_PER_THREAD, vector_counts,
+                            usual_vectors_per_thread(packets));
+  shader->workgroups = ceil_div(packets, (int64_t)size * vectors);
+  shader_main(shader, size, code_of("map_%d(group, thread);", vectors).text);
+}

@@ -1,0 +1,197 @@
+// Buffers, and moving their bytes. Large transfers go in pieces through a few staging buffers that
+// are kept, so that the host copies one piece while the bus carries another.
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/host_memory.h"
+#include "core/numbers.h"
+#include "gpu/runtime.h"
+
+enum {
+  WORD = 4,
+  SMALL_WRITE = 1 << 18,
+  SMALLEST_STAGE = 1 << 16,
+  PIECE = 16 << 20,
+  FAULT_ROOM = 8,  // A download's stage starts with the fault word.
+};
+
+// Waking from a sleep on the driver's fence costs more than most waits last.
+static const double longest_spin = 0.005;
+
+wgops_status create_buffer(gpu *gpu, WGPUBufferUsage usage, int64_t bytes, WGPUBuffer *out_handle) {
+  errors_watch(gpu);
+  WGPUBuffer handle = wgpuDeviceCreateBuffer(
+      gpu->device, &(WGPUBufferDescriptor){.usage = usage, .size = (uint64_t)bytes});
+  wgops_status status = errors_collect(gpu, WGOPS_DEVICE_FAILED);
+  if (status != WGOPS_OK) wgpuBufferRelease(handle);
+  *out_handle = status == WGOPS_OK ? handle : NULL;
+  return status;
+}
+
+wgops_status gpu_allocate(wgops_device *device, int64_t bytes, void **out_memory) {
+  gpu *gpu = gpu_of(device);
+  gpu_memory *memory = calloc(1, sizeof *memory);
+  if (!memory) return fail_no_memory();
+  WGPUBufferUsage usage = WGPUBufferUsage_Storage | WGPUBufferUsage_CopySrc |
+                          WGPUBufferUsage_CopyDst | WGPUBufferUsage_QueryResolve;
+  wgops_status status = create_buffer(gpu, usage, bytes, &memory->handle);
+  // Freed memory comes back only once the work that used it is done.
+  if (status == WGOPS_OUT_OF_MEMORY && batch_submit(gpu) == WGOPS_OK) {
+    native_wait(gpu->device, NULL);
+    status = create_buffer(gpu, usage, bytes, &memory->handle);
+  }
+  if (status != WGOPS_OK) free(memory);
+  *out_memory = status == WGOPS_OK ? memory : NULL;
+  return status;
+}
+
+static wgops_status submit_uses_of(gpu *gpu, const gpu_memory *memory) {
+  return memory->last_batch == gpu->batch.number ? batch_submit(gpu) : errors_if_lost(gpu);
+}
+
+void gpu_deallocate(wgops_device *device, void *memory) {
+  gpu_memory *freed = memory;
+  // Cached bind groups would keep it alive, so it is destroyed, which a batch must not see.
+  submit_uses_of(gpu_of(device), freed);
+  wgpuBufferDestroy(freed->handle);
+  wgpuBufferRelease(freed->handle);
+  free(freed);
+}
+
+static void on_mapped(WGPUMapAsyncStatus status, WGPUStringView message, void *context,
+                      void *unused) {
+  (void)message, (void)unused;
+  ((stage *)context)->state = status == WGPUMapAsyncStatus_Success ? STAGE_MAPPED : STAGE_UNMAPPED;
+}
+
+static void start_mapping(gpu *gpu, stage *stage, WGPUMapMode mode) {
+  stage->state = STAGE_PENDING;
+  stage->submission = gpu->latest_submission;
+  wgpuBufferMapAsync(
+      stage->handle, mode, 0, (size_t)stage->capacity,
+      (WGPUBufferMapCallbackInfo){
+          .mode = WGPUCallbackMode_AllowSpontaneous, .callback = on_mapped, .userdata1 = stage});
+}
+
+static wgops_status finish_mapping(gpu *gpu, stage *stage) {
+  double until = wall_clock() + longest_spin;
+  bool may_spin = gpu->base.info.kind == WGOPS_DEVICE_GPU;
+  while (stage->state == STAGE_PENDING && !*gpu->loss) {
+    if (may_spin && wall_clock() < until) {
+      native_poll(gpu->device);
+    } else {
+      native_wait(gpu->device, stage->submission ? &stage->submission : NULL);
+    }
+  }
+  TRY(errors_if_lost(gpu));
+  if (stage->state == STAGE_MAPPED) return WGOPS_OK;
+  return fail(WGOPS_DEVICE_FAILED, "the GPU would not map a staging buffer");
+}
+
+static void unmap(stage *stage) {
+  if (stage->state != STAGE_UNMAPPED) wgpuBufferUnmap(stage->handle);
+  stage->state = STAGE_UNMAPPED;
+}
+
+void stage_free(stage *stage) {
+  unmap(stage);
+  if (stage->handle) wgpuBufferRelease(stage->handle);
+  *stage = (struct stage){0};
+}
+
+static wgops_status reserve(gpu *gpu, stage *stage, WGPUBufferUsage usage, int64_t bytes) {
+  if (stage->capacity >= bytes) return WGOPS_OK;
+  stage_free(stage);
+  int64_t capacity =
+      min64((int64_t)1 << ceil_log2(max64(bytes, SMALLEST_STAGE)), PIECE + FAULT_ROOM);
+  TRY(create_buffer(gpu, usage, capacity, &stage->handle));
+  stage->capacity = capacity;
+  return WGOPS_OK;
+}
+
+static void encode_copy(gpu *gpu, WGPUBuffer from, int64_t from_at, WGPUBuffer to, int64_t to_at,
+                        int64_t bytes) {
+  wgpuCommandEncoderCopyBufferToBuffer(batch_encoder(gpu), from, (uint64_t)from_at, to,
+                                       (uint64_t)to_at, (uint64_t)round_up(bytes, WORD));
+}
+
+static wgops_status write_piece(gpu *gpu, stage *stage, WGPUBuffer to, int64_t at, const char *data,
+                                int64_t bytes) {
+  TRY(reserve(gpu, stage, WGPUBufferUsage_MapWrite | WGPUBufferUsage_CopySrc, bytes));
+  if (stage->state == STAGE_UNMAPPED) start_mapping(gpu, stage, WGPUMapMode_Write);
+  TRY(finish_mapping(gpu, stage));
+  host_copy(wgpuBufferGetMappedRange(stage->handle, 0, (size_t)stage->capacity), data + at, bytes);
+  unmap(stage);
+  encode_copy(gpu, stage->handle, 0, to, at, bytes);
+  TRY(batch_submit(gpu));
+  start_mapping(gpu, stage, WGPUMapMode_Write);
+  return WGOPS_OK;
+}
+
+wgops_status gpu_write(wgops_device *device, const buffer *to, const void *data, int64_t bytes) {
+  gpu *gpu = gpu_of(device);
+  WGPUBuffer handle = memory_of(to)->handle;
+  if (bytes > SMALL_WRITE) {
+    for (int64_t at = 0; at < bytes; at += PIECE) {
+      stage *stage = &gpu->uploads[gpu->batch.number % STAGE_COUNT];
+      TRY(write_piece(gpu, stage, handle, at, data, min64(PIECE, bytes - at)));
+    }
+    return WGOPS_OK;
+  }
+  // The queue writes ahead of the next submit, and so ahead of the whole present batch.
+  TRY(submit_uses_of(gpu, memory_of(to)));
+  memory_of(to)->last_batch = gpu->batch.number;
+  if (!gpu->batch.encoder) batch_encoder(gpu);
+  size_t whole = (size_t)(bytes - bytes % WORD);
+  uint32_t rest = 0;
+  errors_watch(gpu);
+  if (whole) wgpuQueueWriteBuffer(gpu->queue, handle, 0, data, whole);
+  if (bytes % WORD) {
+    memcpy(&rest, (const char *)data + whole, (size_t)bytes - whole);
+    wgpuQueueWriteBuffer(gpu->queue, handle, whole, &rest, sizeof rest);
+  }
+  return errors_collect(gpu, WGOPS_DEVICE_FAILED);
+}
+
+static wgops_status request_piece(gpu *gpu, const buffer *from, int64_t piece, int64_t total) {
+  stage *stage = &gpu->downloads[piece % STAGE_COUNT];
+  int64_t bytes = min64(PIECE, total - piece * PIECE);
+  unmap(stage);
+  TRY(reserve(gpu, stage, WGPUBufferUsage_MapRead | WGPUBufferUsage_CopyDst, FAULT_ROOM + bytes));
+  encode_copy(gpu, memory_of(from)->handle, piece * PIECE, stage->handle, FAULT_ROOM,
+              max64(bytes, 1));
+  if (!piece && gpu->may_have_faulted) {
+    WGPUBuffer faults = memory_of(&gpu->fault_buffer)->handle;
+    encode_copy(gpu, faults, 0, stage->handle, 0, WORD);
+    wgpuCommandEncoderClearBuffer(batch_encoder(gpu), faults, 0, WORD);
+  }
+  TRY(batch_submit(gpu));
+  start_mapping(gpu, stage, WGPUMapMode_Read);
+  return WGOPS_OK;
+}
+
+wgops_status gpu_read(wgops_device *device, const buffer *from, void *out_data, int64_t bytes) {
+  gpu *gpu = gpu_of(device);
+  int64_t pieces = max64(ceil_div(bytes, PIECE), 1);
+  uint32_t fault = 0;
+  for (int64_t piece = 0, requested = 0; piece < pieces; piece++) {
+    while (requested < min64(pieces, piece + STAGE_COUNT)) {
+      TRY(request_piece(gpu, from, requested++, bytes));
+    }
+    stage *stage = &gpu->downloads[piece % STAGE_COUNT];
+    TRY(finish_mapping(gpu, stage));
+    const char *mapped = wgpuBufferGetConstMappedRange(stage->handle, 0, (size_t)stage->capacity);
+    if (!piece && gpu->may_have_faulted) memcpy(&fault, mapped, sizeof fault);
+    int64_t at = piece * PIECE;
+    if (bytes) host_copy((char *)out_data + at, mapped + FAULT_ROOM, min64(PIECE, bytes - at));
+  }
+  gpu->may_have_faulted = false;
+  gpu->batch.sent_since_wait = 0;
+  return fault ? fail(WGOPS_BAD_VALUE, "%s", gpu->faults[(fault - 1) % MOST_FAULTS]) : WGOPS_OK;
+}
+
+// Reading back a word is the one wait that every WebGPU implementation has.
+wgops_status gpu_wait(wgops_device *device) {
+  uint32_t word = 0;
+  return gpu_read(device, &gpu_of(device)->fault_buffer, &word, sizeof word);
+}

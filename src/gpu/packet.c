@@ -1,0 +1,234 @@
+#include "gpu/packet.h"
+
+#include "core/dtype.h"
+#include "core/numbers.h"
+#include "gpu/address.h"
+
+// Emits the coordinates along the outer axes of the row numbered `row{row}`.
+static void locate_row(shader *shader, int row) {
+  const kernel *kernel = shader->kernel;
+  code rest = code_of("row%d", row);
+  for (int axis = kernel->rank - 2; axis > 0; axis--) {
+    code quotient = code_of("above%d_%d", axis, row);
+    shader_divide(shader, rest.text, kernel->extents[axis], quotient.text,
+                  code_of("x%d_%d", axis, row).text);
+    rest = quotient;
+  }
+  EMIT(shader, "  let x0_%d = %s;\n", row, rest.text);
+}
+
+void packet_locate(packet *packet) {
+  shader *shader = packet->shader;
+  int last = shader->kernel->rank - 1;
+  if (!last) {
+    EMIT(shader, "  let x0_0 = flat;\n");
+    return;
+  }
+  int64_t width = shader->kernel->extents[last];
+  shader_divide(shader, "flat", width, "row0", code_of("x%d_0", last).text);
+  locate_row(shader, 0);
+  if (packet->span == ONE_ROW) return;
+
+  // Lanes past the end repeat the last row, so that what they read is real.
+  code last_row = shader_size(shader, kernel_points(shader->kernel) / width - 1);
+  EMIT(shader, "  let width = %s;\n", shader_size(shader, width).text);
+  if (packet->span == TWO_ROWS) EMIT(shader, "  let split = width - x%d_0;\n", last);
+  for (int row = 1; row < packet_rows(packet); row++) {
+    code wraps = packet->span == TWO_ROWS ? code_of("split < %du", packet->lanes)
+                                          : code_of("x%d_%d + %du == width", last, row - 1, row);
+    EMIT(shader, "  let wraps%d = u32(%s);\n", row, wraps.text);
+    EMIT(shader, "  let row%d = min(row%d + wraps%d, %s);\n", row, row - 1, row, last_row.text);
+    EMIT(shader, "  let x%d_%d = x%d_%d - wraps%d * width;\n", last, row, last, row - 1, row);
+    locate_row(shader, row);
+  }
+}
+
+code packet_row_of(const packet *packet, const char *prefix, int lane) {
+  if (packet->span != TWO_ROWS || !lane) {
+    return code_of("%s_%d", prefix, packet->span == ROW_PER_LANE ? lane : 0);
+  }
+  return code_of("select(%s_0, %s_1, split <= %du)", prefix, prefix, lane);
+}
+
+code packet_lane(const packet *packet, int index, int lane) {
+  if (packet->forms[index] == PER_ROW)
+    return packet_row_of(packet, code_of("v%d", index).text, lane);
+  int bits = wgops_dtype_bits(packet->shader->kernel->instructions[index].op.dtype);
+  if (packet->forms[index] == PER_LANE || bits == 32) return code_of("v%d_%d", index, lane);
+  if (bits == 64) return code_of("vec2u(v%d_%d, v%d_%d)", index, 2 * lane, index, 2 * lane + 1);
+  return code_of("field(v%d_%d, %du, %du)", index, lane * bits / 32, lane, bits);
+}
+
+code packet_value(const packet *packet, int index, place at) {
+  return at.lane < 0 ? code_of("v%d_%d", index, at.row) : packet_lane(packet, index, at.lane);
+}
+
+code packet_coordinate(const packet *packet, int axis, place at) {
+  if (at.lane < 0) return code_of("x%d_%d", axis, at.row);
+  code x = packet_row_of(packet, code_of("x%d", axis).text, at.lane);
+  bool steps = at.lane && axis == packet->shader->kernel->rank - 1;
+  return steps ? code_of("(%s + %du)", x.text, at.lane) : x;
+}
+
+bool packet_is_cut(const packet *packet, const element_access *access) {
+  const kernel *kernel = packet->shader->kernel;
+  int last = kernel->rank - 1;
+  bool ends_between =
+      access->end[last] % packet->lanes == 0 || access->end[last] == kernel->extents[last];
+  return access_windowed_axes(kernel, access) >> last & 1 &&
+         (packet->span != ONE_ROW || access->begin[last] % packet->lanes || !ends_between);
+}
+
+code packet_in_window(packet *packet, const element_access *access, uint32_t axes, place at) {
+  shader *shader = packet->shader;
+  const kernel *kernel = shader->kernel;
+  code inside = {"true"};
+  axes &= access_windowed_axes(kernel, access);
+  for (int axis = 0; axis < kernel->rank; axis++) {
+    if (!(axes >> axis & 1)) continue;
+    code x = packet_coordinate(packet, axis, at);
+    code begin = shader_size(shader, access->begin[axis]);
+    code length = shader_size(shader, access->end[axis] - access->begin[axis]);
+    code name = code_of("inside%d", shader->name_count++);
+    EMIT(shader, "  let %s = %s & (%s - %s < %s);\n", name.text, inside.text, x.text, begin.text,
+         length.text);
+    inside = name;
+  }
+  return inside;
+}
+
+static value_form form_of(const packet *packet, const instruction *instruction) {
+  int last = packet->shader->kernel->rank - 1;
+  if (instruction->op.prim == PRIM_INDEX && instruction->access->strides[last]) return PER_LANE;
+  if (instruction->op.prim == PRIM_INSIDE && packet_is_cut(packet, instruction->access)) {
+    return PER_LANE;
+  }
+  for (int arg = 0; arg < primitives[instruction->op.prim].arg_count; arg++) {
+    if (packet->forms[instruction->args[arg]] != PER_ROW) return PER_LANE;
+  }
+  return PER_ROW;
+}
+
+static code uniform_value(shader *shader, const operation *op) {
+  code halves[2];
+  int count = wgops_dtype_bits(op->dtype) > 32 ? 2 : 1;
+  for (int half = 0; half < count; half++) {
+    halves[half] = op->prim == PRIM_SCALAR
+                       ? shader_blank_uniform(
+                             shader, (shader_blank){.scalar = (int)op->immediate, .half = half})
+                       : shader_uniform(shader, (uint32_t)(op->immediate >> 32 * half));
+  }
+  return count == 1 ? halves[0] : code_of("vec2u(%s, %s)", halves[0].text, halves[1].text);
+}
+
+static code index_at(packet *packet, const instruction *instruction, place at) {
+  const element_access *access = instruction->access;
+  int last = packet->shader->kernel->rank - 1;
+  index_sum sum =
+      sum_start(packet->shader, wgops_dtype_bits(instruction->op.dtype) > 32, access->offset);
+  for (int axis = 0; axis <= last; axis++) {
+    sum_add(&sum, packet_coordinate(packet, axis, at).text, access->strides[axis]);
+  }
+  return sum.name;
+}
+
+// The value of an instruction without arguments; otherwise empty.
+static code plain_value(packet *packet, int index, place at) {
+  const instruction *instruction = &packet->shader->kernel->instructions[index];
+  switch (instruction->op.prim) {
+    case PRIM_CONSTANT:
+    case PRIM_SCALAR:
+      return at.row ? code_of("v%d_0", index) : uniform_value(packet->shader, &instruction->op);
+    case PRIM_INSIDE:
+      return code_of("u32(%s)", packet_in_window(packet, instruction->access, UINT32_MAX, at).text);
+    case PRIM_INDEX: return index_at(packet, instruction, at);
+    default: return (code){""};
+  }
+}
+
+static void emit_position(shader *shader, const operation *op, wgops_dtype from,
+                          const char *index) {
+  const char *widen = from == WGOPS_I32 ? "i32_to_i64" : from == WGOPS_U32 ? "u32_to_u64" : "";
+  EMIT(shader, "position(%s(%s), %s, %s)", widen, index,
+       shader_size(shader, (int64_t)op->immediate).text,
+       op->mode & POSITION_WRAPS ? "true" : "false");
+}
+
+// Neither a lane past the end nor a value computed from skipped loads may fault.
+static void emit_fault(packet *packet, int index, place at) {
+  shader *shader = packet->shader;
+  const instruction *instruction = &shader->kernel->instructions[index];
+  const char *words = wgsl_words(wgops_dtype_bits(instruction->op.dtype));
+  code bad =
+      instruction->op.prim == PRIM_POSITION
+          ? code_of("(%s == NOWHERE)", packet_value(packet, index, at).text)
+          : code_of("all(%s == %s())", packet_value(packet, instruction->args[1], at).text, words);
+  code live = {""};
+  if (at.lane > 0) {
+    live = code_of(" & (flat < %s)",
+                   shader_size(shader, max64(kernel_points(shader->kernel) - at.lane, 0)).text);
+  }
+  code needed = {""};
+  if (instruction->guard >= 0 && packet->forms[instruction->guard] == PER_ROW) {
+    needed = code_of(" & (%s %s 0u)", packet_value(packet, instruction->guard, at).text,
+                     instruction->guard_value ? "!=" : "==");
+  }
+  code fault = shader_fault_code(shader, instruction->op.fault);
+  EMIT(shader, "  note_fault(%s%s%s, %s);\n", bad.text, live.text, needed.text, fault.text);
+}
+
+static void emit_value(packet *packet, int index, place at) {
+  shader *shader = packet->shader;
+  const instruction *instruction = &shader->kernel->instructions[index];
+  const operation *op = &instruction->op;
+  code args[MAX_ARGS] = {0};
+  wgops_dtype arg_dtype = op->dtype;
+  for (int arg = 0; arg < primitives[op->prim].arg_count; arg++) {
+    args[arg] = packet_value(packet, instruction->args[arg], at);
+    arg_dtype = shader->kernel->instructions[instruction->args[arg]].op.dtype;
+  }
+  code plain = plain_value(packet, index, at);
+  EMIT(shader, "  let %s = ", packet_value(packet, index, at).text);
+  if (*plain.text) {
+    EMIT(shader, "%s", plain.text);
+  } else if (op->prim == PRIM_POSITION) {
+    emit_position(shader, op, arg_dtype, args[0].text);
+  } else {
+    const char *names[] = {args[0].text, args[1].text, args[2].text};
+    shader_fail(shader, wgsl_primitive(&shader->source, op, arg_dtype, names));
+  }
+  EMIT(shader, ";\n");
+  if (op->fault) emit_fault(packet, index, at);
+}
+
+// Choosing between whole packets of small elements needs no unpacking.
+static bool select_packed(packet *packet, int index) {
+  const instruction *select = &packet->shader->kernel->instructions[index];
+  const int *args = select->args;
+  if (select->op.prim != PRIM_SELECT || packet->span != ONE_ROW ||
+      packet->forms[args[0]] != PER_ROW || packet->forms[args[1]] != PACKED ||
+      packet->forms[args[2]] != PACKED) {
+    return false;
+  }
+  packet->forms[index] = PACKED;
+  for (int word = 0; word * 32 < packet->lanes * wgops_dtype_bits(select->op.dtype); word++) {
+    EMIT(packet->shader, "  let v%d_%d = select(v%d_%d, v%d_%d, v%d_0 != 0u);\n", index, word,
+         args[2], word, args[1], word, args[0]);
+  }
+  return true;
+}
+
+void packet_compute(packet *packet, int index) {
+  const instruction *instruction = &packet->shader->kernel->instructions[index];
+  if (instruction->op.prim == PRIM_LOAD) {
+    packet_load(packet, index);
+    return;
+  }
+  if (select_packed(packet, index)) return;
+  packet->forms[index] = form_of(packet, instruction);
+  if (packet->forms[index] == PER_ROW) {
+    for (int row = 0; row < packet_rows(packet); row++) emit_value(packet, index, (place){row, -1});
+  } else {
+    for (int lane = 0; lane < packet->lanes; lane++) emit_value(packet, index, (place){-1, lane});
+  }
+}

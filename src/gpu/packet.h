@@ -1,0 +1,64 @@
+// Writes a kernel's instructions as straight-line WGSL for one packet: `lanes` points that follow
+// each other in row-major order, where a row is a run along the last axis.
+#pragma once
+
+#include "gpu/shader.h"
+
+typedef enum packet_span {
+  ONE_ROW,       // Rows are whole packets, or there is only one.
+  TWO_ROWS,      // A packet may run on into the next row.
+  ROW_PER_LANE,  // Rows are shorter than a packet.
+} packet_span;
+
+// How a value is held.
+typedef enum value_form {
+  PER_ROW,   // The same in all the lanes of a row: `v{instruction}_{row}`.
+  PER_LANE,  // `v{instruction}_{lane}`.
+  PACKED,    // As in memory: `v{instruction}_{word}`.
+} value_form;
+
+// The family first declares, as u32:
+//   flat             the row-major number of lane 0, a multiple of `lanes`
+//   x{axis}_{row}    each row's coordinates; but for the last axis, what lane 0's would be there
+//   split            with TWO_ROWS, the first lane of the second row
+typedef struct packet {
+  shader *shader;
+  int lanes;
+  packet_span span;
+  value_form forms[MAX_INSTRUCTIONS];
+} packet;
+
+// Either one row of the packet or one lane: the other number is -1.
+typedef struct place {
+  int row, lane;
+} place;
+
+static inline int packet_rows(const packet *packet) {
+  return packet->span == ROW_PER_LANE ? packet->lanes : 1 + (packet->span == TWO_ROWS);
+}
+
+// Emits the declarations above from `flat`.
+void packet_locate(packet *packet);
+// Emits any instruction but a STORE.
+void packet_compute(packet *packet, int index);
+
+// One lane of an instruction's value.
+code packet_lane(const packet *packet, int index, int lane);
+// A row has a value only in the form PER_ROW.
+code packet_value(const packet *packet, int index, place at);
+code packet_coordinate(const packet *packet, int axis, place at);
+// Picks `{prefix}_{row}` for the row that the lane is in.
+code packet_row_of(const packet *packet, const char *prefix, int lane);
+// Whether the window cuts through packets, rather than between them.
+bool packet_is_cut(const packet *packet, const element_access *access);
+// Whether the point is in the window along `axes`.
+code packet_in_window(packet *packet, const element_access *access, uint32_t axes, place at);
+
+// ---- load.c and store.c ----
+
+void packet_load(packet *packet, int index);
+// The WGSL type of the packet as the STORE will write it, and the code that makes one.
+const char *packet_store_type(const packet *packet, int index);
+void packet_pack(packet *packet, int index);
+// Writes `value`, of that type, for the packet whose first point has number `flat`.
+void packet_store(packet *packet, int index, const char *value, const char *flat);

@@ -1,0 +1,153 @@
+// Compiling shaders and binding buffers to them. Both are slow, so both are cached.
+#include <stdlib.h>
+
+#include "core/numbers.h"
+#include "gpu/library.h"
+#include "gpu/runtime.h"
+
+enum { MOST_PIPELINES = 1024, MOST_BIND_GROUPS = 4096 };
+
+static uint32_t uniform_bytes(const shader *shader) {
+  return (uint32_t)shader->uniforms.count * sizeof(uint32_t);
+}
+
+static WGPUBindGroupLayout create_layout(const gpu *gpu, const shader *shader) {
+  WGPUBindGroupLayoutEntry entries[MOST_BINDINGS + 1];
+  entries[0] = (WGPUBindGroupLayoutEntry){
+      .visibility = WGPUShaderStage_Compute,
+      .buffer = {.type = WGPUBufferBindingType_Uniform, .hasDynamicOffset = true}};
+  for (int i = 0; i < shader->bindings.count; i++) {
+    entries[i + 1] = (WGPUBindGroupLayoutEntry){
+        .binding = (uint32_t)i + 1,
+        .visibility = WGPUShaderStage_Compute,
+        .buffer.type = shader->bindings.items[i].writable ? WGPUBufferBindingType_Storage
+                                                          : WGPUBufferBindingType_ReadOnlyStorage};
+  }
+  return wgpuDeviceCreateBindGroupLayout(
+      gpu->device, &(WGPUBindGroupLayoutDescriptor){
+                       .entryCount = (size_t)shader->bindings.count + 1, .entries = entries});
+}
+
+WGPUShaderModule create_module(const gpu *gpu, const char *source) {
+  WGPUShaderSourceWGSL wgsl = {.chain.sType = WGPUSType_ShaderSourceWGSL,
+                               .code = string_view(source)};
+  return wgpuDeviceCreateShaderModule(gpu->device,
+                                      &(WGPUShaderModuleDescriptor){.nextInChain = &wgsl.chain});
+}
+
+static wgops_status compile(gpu *gpu, const shader *shader, pipeline *pipeline) {
+  text_add(&pipeline->source, "%s", text_string(&shader->source));
+  TRY(wgsl_link(&pipeline->source, gpu->target.habits));
+  errors_watch(gpu);
+  pipeline->layout = create_layout(gpu, shader);
+  WGPUShaderModule module = create_module(gpu, text_string(&pipeline->source));
+  WGPUPipelineLayout layout = wgpuDeviceCreatePipelineLayout(
+      gpu->device, &(WGPUPipelineLayoutDescriptor){.bindGroupLayoutCount = 1,
+                                                   .bindGroupLayouts = &pipeline->layout});
+  pipeline->handle = wgpuDeviceCreateComputePipeline(
+      gpu->device,
+      &(WGPUComputePipelineDescriptor){
+          .layout = layout, .compute = {.module = module, .entryPoint = string_view("main")}});
+  wgpuPipelineLayoutRelease(layout);
+  wgpuShaderModuleRelease(module);
+  pipeline->id = (uint64_t)++gpu->base.counters.pipelines;
+  return errors_collect(gpu, WGOPS_DEVICE_FAILED);
+}
+
+wgops_status pipeline_acquire(gpu *gpu, const shader *shader, pipeline **out_pipeline) {
+  const text *key = &shader->source;
+  pipeline *pipeline = table_get(&gpu->pipelines, key->chars, key->length);
+  if (!pipeline) {
+    if (gpu->pipelines.count == MOST_PIPELINES) pipeline_clear_caches(gpu);
+    pipeline = calloc(1, sizeof *pipeline);
+    if (!pipeline) return fail_no_memory();
+    pipeline->references = 1;
+    wgops_status status = compile(gpu, shader, pipeline);
+    if (status == WGOPS_OK) status = table_put(&gpu->pipelines, key->chars, key->length, pipeline);
+    if (status != WGOPS_OK) pipeline_release(pipeline);
+    TRY(status);
+  }
+  pipeline->references++;
+  *out_pipeline = pipeline;
+  return WGOPS_OK;
+}
+
+void pipeline_release(void *released) {
+  pipeline *pipeline = released;
+  if (!pipeline || --pipeline->references) return;
+  if (pipeline->handle) wgpuComputePipelineRelease(pipeline->handle);
+  if (pipeline->layout) wgpuBindGroupLayoutRelease(pipeline->layout);
+  text_free(&pipeline->source);
+  free(pipeline);
+}
+
+static void release_bind_group(void *bind_group) { wgpuBindGroupRelease(bind_group); }
+
+static void clear_bind_groups(gpu *gpu) {
+  table_clear(&gpu->bind_groups, release_bind_group);
+  gpu->batch.bind_group = NULL;
+}
+
+void pipeline_clear_caches(gpu *gpu) {
+  clear_bind_groups(gpu);
+  table_clear(&gpu->pipelines, pipeline_release);
+}
+
+static const buffer *bound_buffer(const gpu *gpu, const shader_binding *binding,
+                                  const buffer *buffers) {
+  return binding->buffer == FAULT_BUFFER ? &gpu->fault_buffer : &buffers[binding->buffer];
+}
+
+static wgops_status create_bind_group(gpu *gpu, const pipeline *pipeline, const shader *shader,
+                                      const buffer *buffers, WGPUBindGroup *out_group) {
+  WGPUBindGroupEntry entries[MOST_BINDINGS + 1];
+  entries[0] = (WGPUBindGroupEntry){.buffer = gpu->uniform_buffer, .size = uniform_bytes(shader)};
+  for (int i = 0; i < shader->bindings.count; i++) {
+    const shader_binding *binding = &shader->bindings.items[i];
+    const buffer *buffer = bound_buffer(gpu, binding, buffers);
+    int64_t size = min64(buffer->capacity - binding->offset, gpu->target.profile.max_binding_bytes);
+    entries[i + 1] = (WGPUBindGroupEntry){.binding = (uint32_t)i + 1,
+                                          .buffer = memory_of(buffer)->handle,
+                                          .offset = (uint64_t)binding->offset,
+                                          .size = (uint64_t)size};
+  }
+  errors_watch(gpu);
+  *out_group = wgpuDeviceCreateBindGroup(
+      gpu->device, &(WGPUBindGroupDescriptor){.layout = pipeline->layout,
+                                              .entryCount = (size_t)shader->bindings.count + 1,
+                                              .entries = entries});
+  gpu->base.counters.bind_groups++;
+  return errors_collect(gpu, WGOPS_DEVICE_FAILED);
+}
+
+wgops_status pipeline_launch(gpu *gpu, const pipeline *pipeline, const shader *shader,
+                             const buffer *buffers) {
+  dispatch dispatch = {.pipeline = pipeline->handle,
+                       .uniforms = shader->uniforms.items,
+                       .uniform_bytes = uniform_bytes(shader),
+                       .work = shader->work};
+  fold_workgroups(shader->workgroups, dispatch.grid);
+  TRY(batch_make_room(gpu, dispatch.uniform_bytes));
+
+  uint64_t key[2 * MOST_BINDINGS + 1];
+  size_t words = 0;
+  key[words++] = pipeline->id;
+  for (int i = 0; i < shader->bindings.count; i++) {
+    const buffer *buffer = bound_buffer(gpu, &shader->bindings.items[i], buffers);
+    memory_of(buffer)->last_batch = gpu->batch.number;
+    key[words++] = buffer->id;
+    key[words++] = (uint64_t)shader->bindings.items[i].offset;
+  }
+  dispatch.bind_group = table_get(&gpu->bind_groups, key, words * sizeof *key);
+  if (!dispatch.bind_group) {
+    if (gpu->bind_groups.count == MOST_BIND_GROUPS) clear_bind_groups(gpu);
+    wgops_status status = create_bind_group(gpu, pipeline, shader, buffers, &dispatch.bind_group);
+    if (status == WGOPS_OK) {
+      status = table_put(&gpu->bind_groups, key, words * sizeof *key, dispatch.bind_group);
+    }
+    if (status != WGOPS_OK) wgpuBindGroupRelease(dispatch.bind_group);
+    TRY(status);
+  }
+  gpu->may_have_faulted |= shader->faults;
+  return batch_dispatch(gpu, &dispatch);
+}

@@ -1,0 +1,145 @@
+#include "gpu/shader.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+
+#include "core/numbers.h"
+
+const gpu_target default_gpu_target = {
+    .profile = {.max_bindings = 8, .max_binding_bytes = 128 << 20, .binding_alignment = 256},
+    .max_workgroup_size = 256,
+    .max_workgroup_bytes = 16384,
+};
+
+enum { UNIFORM_EXTENTS = 1, BAKED_EXTENTS = 2 };
+
+code code_of(const char *format, ...) {
+  code code;
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(code.text, sizeof code.text, format, arguments);
+  va_end(arguments);
+  return code;
+}
+
+void shader_fail(shader *shader, wgops_status status) {
+  if (shader->status == WGOPS_OK) shader->status = status;
+}
+
+int shader_knob(shader *shader, wgops_knob knob, const int *choices, int fallback) {
+  int *value = &shader->tuning.knobs[knob];
+  shader->choices[knob] = choices;
+  const int *choice = choices;
+  while (*choice && *choice != *value) choice++;
+  if (*value && !*choice) {
+    shader_fail(shader, fail(WGOPS_UNSUPPORTED, "%s cannot be %d", wgops_knob_name(knob), *value));
+  }
+  if (!*choice) *value = fallback;
+  return *value;
+}
+
+code shader_uniform(shader *shader, uint32_t value) {
+  int word = shader->uniforms.count;
+  shader_fail(shader, LIST_PUSH(&shader->arena, &shader->uniforms, value));
+  return code_of("uniforms[%d].%c", word / 4, "xyzw"[word % 4]);
+}
+
+code shader_blank_uniform(shader *shader, shader_blank blank) {
+  blank.word = shader->uniforms.count;
+  shader_fail(shader, LIST_PUSH(&shader->arena, &shader->blanks, blank));
+  return shader_uniform(shader, 0);
+}
+
+static bool is_baked(const shader *shader) {
+  return shader->tuning.knobs[WGOPS_BAKED_EXTENTS] == BAKED_EXTENTS;
+}
+
+code shader_size(shader *shader, int64_t value) {
+  if (is_baked(shader)) return code_of("%" PRIu32 "u", (uint32_t)value);
+  return shader_uniform(shader, (uint32_t)value);
+}
+
+void shader_divide(shader *shader, const char *dividend, int64_t divisor, const char *quotient,
+                   const char *remainder) {
+  code size = shader_size(shader, divisor);
+  if (is_baked(shader)) {
+    EMIT(shader, "  let %s = %s / %s;\n", quotient, dividend, size.text);
+  } else {
+    int shift = ceil_log2(divisor);
+    int64_t reciprocal = ceil_div((int64_t)1 << (30 + shift), divisor);
+    code high = shader_size(shader, reciprocal >> 16);
+    code low = shader_size(shader, reciprocal & 0xFFFF);
+    EMIT(shader, "  let %s = divide(%s, %s, %s, %s);\n", quotient, dividend, high.text, low.text,
+         shader_size(shader, shift).text);
+  }
+  EMIT(shader, "  let %s = %s - %s * %s;\n", remainder, dividend, quotient, size.text);
+}
+
+void shader_bind(shader *shader, const char *name, const char *element_type,
+                 shader_binding binding) {
+  shader_fail(shader, LIST_PUSH(&shader->arena, &shader->bindings, binding));
+  text_add(&shader->declarations, "@group(0) @binding(%d) var<storage, %s> %s: array<%s>;\n",
+           shader->bindings.count, binding.writable ? "read_write" : "read", name, element_type);
+}
+
+code shader_fault_code(shader *shader, const char *fault) {
+  if (!shader->faults) {
+    shader_bind(shader, "faults", "atomic<u32>", (shader_binding){FAULT_BUFFER, 0, true});
+  }
+  shader->faults = true;
+  return shader_blank_uniform(shader, (shader_blank){.fault = fault});
+}
+
+void shader_main(shader *shader, int workgroup_size, const char *body) {
+  if (workgroup_size > shader->target->max_workgroup_size) {
+    shader_fail(shader,
+                fail(WGOPS_UNSUPPORTED, "workgroups of %d are past the device's limit of %d",
+                     workgroup_size, shader->target->max_workgroup_size));
+  }
+  EMIT(shader,
+       "const WORKGROUP_SIZE = %du;\n\n"
+       "@compute @workgroup_size(WORKGROUP_SIZE)\n"
+       "fn main(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) grid: vec3u,\n"
+       "        @builtin(local_invocation_index) thread: u32) {\n"
+       "  let group = workgroup_number(id, grid);\n"
+       "  %s\n%s}\n\n",
+       workgroup_size, body, shader->faults ? "  report_fault();\n" : "");
+}
+
+void fold_workgroups(int64_t count, uint32_t out_grid[3]) {
+  out_grid[1] = (uint32_t)ceil_div(count, MAX_GROUPS_PER_AXIS);
+  out_grid[0] = (uint32_t)ceil_div(count, out_grid[1]);
+  out_grid[2] = 1;
+}
+
+wgops_status shader_finish(shader *shader) {
+  const gpu_target *target = shader->target;
+  do shader_uniform(shader, 0);
+  while (shader->uniforms.count % 4 && shader->status == WGOPS_OK);
+  EMIT(shader, "@group(0) @binding(0) var<uniform> uniforms: array<vec4u, %d>;\n%s",
+       shader->uniforms.count / 4, text_string(&shader->declarations));
+  for (int knob = 0; knob < WGOPS_KNOB_COUNT; knob++) {
+    if (!shader->choices[knob]) shader->tuning.knobs[knob] = 0;
+  }
+  TRY(shader->status);
+  if (shader->bindings.count > target->profile.max_bindings) {
+    return fail(WGOPS_UNSUPPORTED, "its tensors span %d bindings, past the device's limit of %d",
+                shader->bindings.count, target->profile.max_bindings);
+  }
+  TRY(text_status(&shader->declarations));
+  return text_status(&shader->source);
+}
+
+wgops_status shader_generate(shader *shader) {
+  static const int extent_choices[] = {UNIFORM_EXTENTS, BAKED_EXTENTS, 0};
+  shader_knob(shader, WGOPS_BAKED_EXTENTS, extent_choices, UNIFORM_EXTENTS);
+  shader->work = kernel_points(shader->kernel);
+  generate_map(shader);
+  return shader_finish(shader);
+}
+
+void shader_free(shader *shader) {
+  text_free(&shader->source);
+  text_free(&shader->declarations);
+  arena_free(&shader->arena);
+}

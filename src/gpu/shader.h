@@ -1,0 +1,97 @@
+// A kernel as WGSL, with everything needed to dispatch it. Plain data: no device is involved.
+#pragma once
+
+#include "core/device.h"
+#include "gpu/primitives.h"
+#include "ir/kernel.h"
+
+// What a shader may count on. The defaults are what every WebGPU device offers.
+typedef struct gpu_target {
+  profile profile;
+  int max_workgroup_size;
+  int max_workgroup_bytes;
+  wgsl_habits habits;
+} gpu_target;
+
+extern const gpu_target default_gpu_target;
+
+enum { FAULT_BUFFER = -1, MAX_GROUPS_PER_AXIS = 65535 };
+
+// Binding 0 holds the uniforms, and these follow. Each reaches as far from `offset` as it may.
+typedef struct shader_binding {
+  int buffer;  // As in the kernel, or FAULT_BUFFER.
+  int64_t offset;
+  bool writable;
+} shader_binding;
+
+// A uniform that is filled in later: half of a run-time scalar, or the code for a fault.
+typedef struct shader_blank {
+  int word;
+  int scalar, half;
+  const char *fault;
+} shader_blank;
+
+// Keeps its first error.
+typedef struct shader {
+  const gpu_target *target;
+  const kernel *kernel;
+  arena arena;
+  wgops_status status;
+
+  const char *name;
+  wgops_tuning tuning;
+  const int *choices[WGOPS_KNOB_COUNT];
+  text source;  // Without the library until wgsl_link().
+  LIST(uint32_t) uniforms;
+  LIST(shader_blank) blanks;
+  LIST(shader_binding) bindings;
+  int64_t workgroups;
+  int64_t work;  // In points, roughly.
+
+  text declarations;  // Joined to `source` at the end.
+  bool bound[MAX_INSTRUCTIONS];
+  bool faults;
+  int name_count;  // For making up names.
+} shader;
+
+// Fills in a shader whose `target`, `kernel` and `tuning` are set. Free it also on failure.
+wgops_status shader_generate(shader *shader);
+void shader_free(shader *shader);
+
+// Folds a count of workgroups into two dimensions. WGSL's workgroup_number() undoes it.
+void fold_workgroups(int64_t count, uint32_t out_grid[3]);
+
+// ---- For the families, which each write one generator ----
+
+void generate_map(shader *shader);
+
+// A short piece of WGSL, passed by value. Use `.text` within the expression that made it.
+typedef struct code {
+  char text[160];
+} code;
+
+__attribute__((format(printf, 1, 2))) code code_of(const char *format, ...);
+
+#define EMIT(shader, ...) text_add(&(shader)->source, __VA_ARGS__)
+
+void shader_fail(shader *shader, wgops_status status);
+// The knob's value, which is `fallback` unless a tuning set it. It must be one of `choices`.
+int shader_knob(shader *shader, wgops_knob knob, const int *choices, int fallback);
+
+// A u32 that comes from the shapes: a uniform, or a literal if extents are baked.
+code shader_size(shader *shader, int64_t value);
+// A u32 that is always a uniform, so that neither the text nor the compiler depends on it.
+code shader_uniform(shader *shader, uint32_t value);
+code shader_blank_uniform(shader *shader, shader_blank blank);
+// Emits `let quotient = ...; let remainder = ...;` for a dividend below 2^30.
+void shader_divide(shader *shader, const char *dividend, int64_t divisor, const char *quotient,
+                   const char *remainder);
+// Declares `name` as an array of `element_type`.
+void shader_bind(shader *shader, const char *name, const char *element_type,
+                 shader_binding binding);
+// The u32 that stands for `fault` in a call of WGSL's note_fault().
+code shader_fault_code(shader *shader, const char *fault);
+// Emits the entry point around `body`, which sees `group` and `thread`, both u32.
+void shader_main(shader *shader, int workgroup_size, const char *body);
+// Adds the declarations, and returns the first error.
+wgops_status shader_finish(shader *shader);
