@@ -9,7 +9,7 @@ const wgops_shape scalar_shape = {0};
 
 expr *builder_keep(builder *b, wgops_status status) {
   if (b->status == WGOPS_OK) b->status = status;
-  b->dummy = (expr){.op = {PRIM_CONSTANT, WGOPS_F32}, .count = 1};
+  b->dummy = (expr){.op = {PRIM_CONSTANT, .dtype = WGOPS_F32}, .count = 1};
   return &b->dummy;
 }
 
@@ -29,7 +29,7 @@ static expr *append(builder *b, const wgops_shape *shape, expr fields) {
   expr *x = builder_accepts(b, shape) ? builder_alloc(b, sizeof *x) : NULL;
   if (!x) return builder_keep(b, b->status);
   int64_t count = shape_count(shape);
-  *x = count ? fields : (expr){.op = {PRIM_CONSTANT, fields.op.dtype}};
+  *x = count ? fields : (expr){.op = {PRIM_CONSTANT, .dtype = fields.op.dtype}};
   x->shape = *shape;
   x->count = count;
   if (x->op.prim != PRIM_LOAD) x->input = -1;
@@ -43,7 +43,7 @@ static expr *append(builder *b, const wgops_shape *shape, expr fields) {
 // ---- Leaves -----------------------------------------------------------------------------------
 
 expr *expr_constant(builder *b, wgops_dtype dtype, const wgops_shape *shape, uint64_t bits) {
-  return append(b, shape, (expr){.op = {PRIM_CONSTANT, dtype, .immediate = bits}});
+  return append(b, shape, (expr){.op = {PRIM_CONSTANT, .dtype = dtype, .immediate = bits}});
 }
 
 expr *expr_number(builder *b, wgops_dtype dtype, double value) {
@@ -51,22 +51,22 @@ expr *expr_number(builder *b, wgops_dtype dtype, double value) {
 }
 
 expr *expr_index(builder *b, wgops_dtype dtype, const wgops_shape *shape) {
-  return append(b, shape, (expr){.op = {PRIM_INDEX, dtype}});
+  return append(b, shape, (expr){.op = {PRIM_INDEX, .dtype = dtype}});
 }
 
 expr *expr_data(builder *b, wgops_dtype dtype, const wgops_shape *shape, const void *data) {
-  return append(b, shape, (expr){.op = {PRIM_LOAD, dtype}, .input = -1, .data = data});
+  return append(b, shape, (expr){.op = {PRIM_LOAD, .dtype = dtype}, .input = -1, .data = data});
 }
 
 expr *expr_tensor(builder *b, wgops_tensor *tensor) {
-  expr load = {.op = {PRIM_LOAD, tensor->dtype}, .input = -1, .tensor = tensor};
+  expr load = {.op = {PRIM_LOAD, .dtype = tensor->dtype}, .input = -1, .tensor = tensor};
   load.data = wgops_tensor_data(tensor);
   return append(b, &tensor->shape, load);
 }
 
 expr *expr_input(builder *b, int input, wgops_dtype dtype, const wgops_shape *shape) {
   const void *data = b->inputs ? wgops_tensor_data(b->inputs[input]) : NULL;
-  return append(b, shape, (expr){.op = {PRIM_LOAD, dtype}, .input = input, .data = data});
+  return append(b, shape, (expr){.op = {PRIM_LOAD, .dtype = dtype}, .input = input, .data = data});
 }
 
 // ---- Elementwise ------------------------------------------------------------------------------
@@ -74,8 +74,11 @@ expr *expr_input(builder *b, int input, wgops_dtype dtype, const wgops_shape *sh
 expr *expr_apply(builder *b, primitive prim, expr *const args[MAX_ARGS]) {
   wgops_shape shape = args[0]->shape;
   for (int i = 1; i < MAX_ARGS && args[i]; i++) shape = common_shape(b, &shape, &args[i]->shape);
-  expr result = {.op = {prim, args[prim == PRIM_SELECT ? 1 : 0]->op.dtype}};
-  for (int i = 0; i < MAX_ARGS && args[i]; i++) result.args[i] = expr_broadcast(b, args[i], &shape);
+  expr result = {.op.prim = prim};
+  for (int i = 0; i < MAX_ARGS && args[i]; i++) {
+    result.args[i] = expr_broadcast(b, args[i], &shape);
+    result.op.dtype = args[i]->op.dtype;  // The last, which suits SELECT too.
+  }
   if (prim == PRIM_EQUAL || prim == PRIM_LESS || prim == PRIM_LESS_EQUAL) {
     result.op.dtype = WGOPS_BOOL;
   }
@@ -92,12 +95,12 @@ expr *expr_cast(builder *b, expr *x, wgops_dtype to, unsigned mode) {
     uint64_t bits = element_cast(x->op.dtype, to, x->op.immediate, mode & ~(unsigned)CAST_IMPLIED);
     return expr_constant(b, to, &x->shape, bits);
   }
-  return append(b, &x->shape, (expr){.op = {PRIM_CAST, to, mode}, .args = {x}});
+  return append(b, &x->shape, (expr){.op = {PRIM_CAST, .dtype = to, .mode = mode}, .args = {x}});
 }
 
 expr *expr_bitcast(builder *b, expr *x, wgops_dtype to) {
   if (x->op.dtype == to) return x;
-  return append(b, &x->shape, (expr){.op = {PRIM_BITCAST, to}, .args = {x}});
+  return append(b, &x->shape, (expr){.op = {PRIM_BITCAST, .dtype = to}, .args = {x}});
 }
 
 expr *expr_position(builder *b, expr *index, int64_t extent, unsigned mode, const char *fault) {
@@ -146,11 +149,12 @@ expr *expr_view(builder *b, expr *x, const wgops_shape *shape, const layout *lay
   layout = merge_axes(b, layout);
   bool in_order = layout && (!layout->rank || (layout->rank == 1 && layout->strides[0] == 1));
   if (in_order && shape_equal(shape, &x->shape)) return x;
-  return append(b, shape, (expr){.op = {PRIM_VIEW, x->op.dtype}, .args = {x}, .layout = layout});
+  return append(b, shape,
+                (expr){.op = {PRIM_VIEW, .dtype = x->op.dtype}, .args = {x}, .layout = layout});
 }
 
 expr *expr_gather(builder *b, expr *x, const layout *layout, expr *position, int64_t step) {
-  expr gather = {.op = {PRIM_VIEW, x->op.dtype}, .args = {x, position}, .step = step};
+  expr gather = {.op = {PRIM_VIEW, .dtype = x->op.dtype}, .args = {x, position}, .step = step};
   struct layout first_element = {1, 0, {position->count}, {0}};
   // Every index into an empty tensor is out of range, and must still be reported.
   if (!x->count) gather.args[0] = expr_constant(b, x->op.dtype, &scalar_shape, 0);
@@ -200,7 +204,7 @@ expr *expr_join(builder *b, expr *first, expr *second, int axis) {
   if (!first->shape.dims[axis]) return second;
   wgops_shape shape = first->shape;
   shape.dims[axis] += second->shape.dims[axis];
-  expr join = {.op = {PRIM_JOIN, first->op.dtype}, .args = {first, second}};
+  expr join = {.op = {PRIM_JOIN, .dtype = first->op.dtype}, .args = {first, second}};
   join.length = shape_product(&first->shape, axis, shape.rank);
   join.step = shape_product(&second->shape, axis, shape.rank);
   return append(b, &shape, join);

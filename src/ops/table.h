@@ -21,6 +21,7 @@ enum {
 struct call;
 
 // The lists are written as in wgops_op_info.
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order that rows are read.
 typedef struct op_row {
   const char *name;
   int first_opset;
