@@ -28,11 +28,20 @@ static WGPUBindGroupLayout create_layout(const gpu *gpu, const shader *shader) {
                        .entryCount = (size_t)shader->bindings.count + 1, .entries = entries});
 }
 
-WGPUShaderModule create_module(const gpu *gpu, const char *source) {
+WGPUComputePipeline create_pipeline(const gpu *gpu, const char *source, WGPUBindGroupLayout layout,
+                                    WGPUProgrammableStageDescriptor stage) {
   WGPUShaderSourceWGSL wgsl = {.chain.sType = WGPUSType_ShaderSourceWGSL,
                                .code = string_view(source)};
-  return wgpuDeviceCreateShaderModule(gpu->device,
-                                      &(WGPUShaderModuleDescriptor){.nextInChain = &wgsl.chain});
+  stage.module = wgpuDeviceCreateShaderModule(
+      gpu->device, &(WGPUShaderModuleDescriptor){.nextInChain = &wgsl.chain});
+  WGPUPipelineLayout layouts = wgpuDeviceCreatePipelineLayout(
+      gpu->device,
+      &(WGPUPipelineLayoutDescriptor){.bindGroupLayoutCount = 1, .bindGroupLayouts = &layout});
+  WGPUComputePipeline pipeline = wgpuDeviceCreateComputePipeline(
+      gpu->device, &(WGPUComputePipelineDescriptor){.layout = layouts, .compute = stage});
+  wgpuPipelineLayoutRelease(layouts);
+  wgpuShaderModuleRelease(stage.module);
+  return pipeline;
 }
 
 static wgops_status compile(gpu *gpu, const shader *shader, pipeline *pipeline) {
@@ -40,16 +49,9 @@ static wgops_status compile(gpu *gpu, const shader *shader, pipeline *pipeline) 
   TRY(wgsl_link(&pipeline->source, gpu->target.habits));
   errors_watch(gpu);
   pipeline->layout = create_layout(gpu, shader);
-  WGPUShaderModule module = create_module(gpu, text_string(&pipeline->source));
-  WGPUPipelineLayout layout = wgpuDeviceCreatePipelineLayout(
-      gpu->device, &(WGPUPipelineLayoutDescriptor){.bindGroupLayoutCount = 1,
-                                                   .bindGroupLayouts = &pipeline->layout});
-  pipeline->handle = wgpuDeviceCreateComputePipeline(
-      gpu->device,
-      &(WGPUComputePipelineDescriptor){
-          .layout = layout, .compute = {.module = module, .entryPoint = string_view("main")}});
-  wgpuPipelineLayoutRelease(layout);
-  wgpuShaderModuleRelease(module);
+  pipeline->handle =
+      create_pipeline(gpu, text_string(&pipeline->source), pipeline->layout,
+                      (WGPUProgrammableStageDescriptor){.entryPoint = string_view("main")});
   pipeline->id = (uint64_t)++gpu->base.counters.pipelines;
   return errors_collect(gpu, WGOPS_DEVICE_FAILED);
 }

@@ -124,7 +124,9 @@ typedef struct pipeline {
   text source;
 } pipeline;
 
-WGPUShaderModule create_module(const gpu *gpu, const char *source);
+// Errors go to the scope that the caller watches.
+WGPUComputePipeline create_pipeline(const gpu *gpu, const char *source, WGPUBindGroupLayout layout,
+                                    WGPUProgrammableStageDescriptor stage);
 wgops_status pipeline_acquire(gpu *gpu, const shader *shader, pipeline **out_pipeline);
 void pipeline_release(void *pipeline);
 // Queues the shader, with uniforms and bindings as they now stand in it.
