@@ -36,10 +36,24 @@ function(add_test_program source)
   register_test(${name} ${name})
 endfunction()
 
+file(GLOB sources CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${sources})
+target_include_directories(test_support PUBLIC . ../include ../src)
+target_link_libraries(test_support PUBLIC cmocka)
+
 file(GLOB sources CONFIGURE_DEPENDS test_*.c)
 foreach(source ${sources})
-  add_test_program(${source} wgops_objects cmocka)
+  add_test_program(${source} wgops_objects test_support)
 endforeach()
+
+enable_language(CXX)
+add_test_program(test_header.cpp wgops)
+
+file(GLOB sources CONFIGURE_DEPENDS ../examples/*.c)
+foreach(source ${sources})
+  add_test_program(${source} wgops warnings)
+endforeach()
+set_tests_properties(embed PROPERTIES PASS_REGULAR_EXPRESSION ": 4100 4200 3800 3c00")
 
 file(GLOB sources CONFIGURE_DEPENDS test_*.py)
 foreach(source ${sources})

@@ -1,0 +1,23 @@
+// Applying operators to values whose dtypes and shapes a test did not choose.
+#pragma once
+
+#include "support/trial.h"
+
+typedef struct typed_value {
+  wgops_value value;
+  wgops_dtype dtype;
+  wgops_shape shape;
+} typed_value;
+
+typedef struct operator_list {
+  const wgops_op *ops;
+  int count, arg_count;
+} operator_list;
+
+extern const operator_list unary_operators, binary_operators;
+
+typed_value typed_input(trial *trial, wgops_tensor *tensor);
+// Adds the operator, unless it does not take these arguments.
+bool try_apply(trial *trial, const wgops_op *op, const typed_value *args, int count,
+               typed_value *out_result);
+bool divides_integers(const wgops_op *op, wgops_dtype dtype);
