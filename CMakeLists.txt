@@ -46,12 +46,11 @@ target_include_directories(wgops PUBLIC include)
 target_link_libraries(wgops PRIVATE wgops_objects)
 
 file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS cli/*.c)
-if(command_sources)
 add_executable(wgops_command ${command_sources})
 set_target_properties(wgops_command PROPERTIES OUTPUT_NAME wgops)
 target_include_directories(wgops_command PRIVATE cli)
+target_compile_options(wgops_command PRIVATE -ffp-contract=off)  # The same inputs everywhere.
 target_link_libraries(wgops_command PRIVATE wgops jansson OpenMP::OpenMP_C m warnings)
-endif()
 
 if(WGOPS_TESTS)
   enable_testing()

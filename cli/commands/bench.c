@@ -1,0 +1,24 @@
+#include "commands/commands.h"
+#include "suite.h"
+#include "timing/measure.h"
+
+static wgops_status bench_case(const invocation *call, const spec_case *entry, trial *trial,
+                               json_t *result) {
+  measurement measurement;
+  TRY(measurement_begin(call, entry, trial, result, &measurement));
+  TRY(measurement_enter_kernel(&measurement, false));
+  return measurement_finish(&measurement);
+}
+
+static wgops_status bench(invocation *call) { return suite_run(call, false, bench_case); }
+
+const command bench_command = {
+    .name = "bench",
+    .operands = "SPEC...",
+    .summary = "Check each case of the specs, and time it against the hardware's ceiling",
+    .least_operands = 1,
+    .most_operands = INT_MAX,
+    .options = TAKES_DEVICE_OPTIONS | TAKES(UNTUNED) | TAKES_SPEC_FILTERS | TAKES(COLD) |
+               TAKES(WALL) | TAKES(CALLS) | TAKES(JSON) | TAKES(HTML),
+    .run = bench,
+};

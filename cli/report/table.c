@@ -1,0 +1,64 @@
+#include "report/table.h"
+
+#include "report/result.h"
+#include "report/terminal.h"
+
+#define COLUMNS "  %10s %7s %15s %10s %5s  "
+
+void table_print_heading(FILE *out, int name_width) {
+  fprintf(out, "\n%-*s" COLUMNS "kernel\n", name_width, "case", "time", "noise", "metric",
+          "ceiling", "%");
+  fflush(out);
+}
+
+static const char *kernels_text(owner *owner, const json_t *result) {
+  const json_t *kernels = json_object_get(result, "kernels");
+  size_t count = json_array_size(kernels);
+  const char *first = count ? text_at(json_array_get(kernels, 0), "name") : "none";
+  return count > 1 ? own_text(owner, "%s and %zu more", first, count - 1) : first;
+}
+
+// `row` is the case's result or a rival's within it.
+static void print_figures(owner *owner, FILE *out, const json_t *result, const json_t *row) {
+  const json_t *metric = json_array_get(json_object_get(result, "metrics"), 0);
+  double time = number_at(row, "time_us");
+  double ceiling = number_at(result, "ceiling_us");
+  double rate = number_at(metric, "amount") / time / 1e3;
+  fprintf(
+      out, COLUMNS, time_text(owner, time),
+      own_text(owner, "%.1f%%", 100 * number_at(row, "noise")),
+      rate > 0 ? own_text(owner, "%.*f %s", rate < 10 ? 2 : 1, rate, text_at(metric, "unit")) : "-",
+      time_text(owner, ceiling),
+      ceiling > 0 ? own_text(owner, "%.0f%%", 100 * ceiling / time) : "-");
+}
+
+static void print_row(FILE *out, int name_width, const char *name, const json_t *result,
+                      const json_t *row) {
+  if (!row) return;
+  owner owner = {0};
+  const char *note = tunables_text(&owner, json_object_get(row, "tunables"));
+  print_text(out, name, name_width);
+  if (result_is(row, "invalid")) {
+    note = "  invalid";
+  } else if (json_object_get(row, "message")) {
+    note = own_text(&owner, "  %s: %s", text_at(row, "status"), text_at(row, "message"));
+  } else if (!json_object_get(row, "time_us")) {
+    note = "  ok";
+  } else {
+    print_figures(&owner, out, result, row);
+    bool was_tuned = json_object_get(result, "default") != NULL;
+    if (row == result)
+      note = own_text(&owner, "%s%s%s", kernels_text(&owner, row), was_tuned ? " " : "",
+                      was_tuned ? note : "");
+  }
+  print_text(out, note, 0);
+  fputc('\n', out);
+  owner_release(&owner);
+}
+
+void table_print_case(FILE *out, int name_width, const json_t *result) {
+  print_row(out, name_width, text_at(result, "name"), result, result);
+  print_row(out, name_width, "  before tuning", result, json_object_get(result, "default"));
+  print_row(out, name_width, "  spec's kernel", result, json_object_get(result, "kernel"));
+  fflush(out);
+}

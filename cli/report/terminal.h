@@ -1,0 +1,13 @@
+// Writing to a terminal, where names from files must not act as control sequences.
+#pragma once
+
+#include "common.h"
+
+// Pads to `width` characters, and shows control characters other than a line break as '?'.
+void print_text(FILE *out, const char *text, int width);
+// Prints the last error to standard error.
+void print_error(void);
+
+// One line on standard error, if that is a terminal.
+void progress_show(int done, int total, const char *name);
+void progress_clear(void);

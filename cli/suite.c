@@ -1,0 +1,45 @@
+#include "suite.h"
+
+#include <string.h>
+
+#include "report/report.h"
+#include "report/terminal.h"
+#include "spec/case.h"
+
+volatile sig_atomic_t interrupted;
+
+static wgops_status run_case(const invocation *call, const spec_case *entry, wgops_device *device,
+                             case_action *action, json_t *result) {
+  owner owner = {0};
+  workload work;
+  trial trial;
+  wgops_status status = case_read(&owner, entry, device, &work);
+  if (status == WGOPS_OK) status = trial_judge(&work, device, &trial);
+  if (status == WGOPS_OK && !work.must_fail) status = action(call, entry, &trial, result);
+  owner_release(&owner);
+  return status;
+}
+
+wgops_status suite_run(invocation *call, bool untuned, case_action *action) {
+  case_list cases;
+  TRY(specs_load(call, &cases));
+  wgops_device *device = NULL;
+  TRY(open_device(call, untuned, &device));
+  size_t longest_name = 0;
+  for (int i = 0; i < cases.count; i++) {
+    if (strlen(cases.at[i].name) > longest_name) longest_name = strlen(cases.at[i].name);
+  }
+  report report = report_begin(call, device, longest_name);
+  wgops_status status = WGOPS_OK;
+  for (int i = 0; i < cases.count && !interrupted && status != WGOPS_DEVICE_FAILED; i++) {
+    const spec_case *entry = &cases.at[i];
+    progress_show(i, cases.count, entry->name);
+    json_t *result = report_add(&report, entry->path, entry->name, entry->op);
+    status = run_case(call, entry, device, action, result);
+    progress_clear();
+    report_settle(&report, result, status);
+  }
+  TRY(report_end(&report));
+  if (interrupted) call->exit_status = EXIT_INTERRUPTED;
+  return WGOPS_OK;
+}

@@ -1,0 +1,131 @@
+#include "timing/measure.h"
+
+#include <string.h>
+
+#include "report/result.h"
+#include "spec/fields.h"
+#include "spec/formula.h"
+#include "spec/kernel.h"
+#include "timing/search.h"
+#include "work/kernels.h"
+
+static wgops_status add_metric(const measurement *measurement, const json_t *metric, json_t *list) {
+  const char *type = NULL;
+  TRY(field_require(metric, "type"));
+  TRY(field_require(metric, "value"));
+  TRY(field_text(metric, "type", &type));
+  // A formula may name a tunable that this device's kernel does not have.
+  json_t *tunables = NULL;
+  TRY(case_first_tunables(measurement->trial->work->owner, measurement->entry, &tunables));
+  json_object_update(tunables, field(measurement->result, "tunables"));
+  double amount = 0;
+  TRY_AT(formula_evaluate(field(metric, "value"), measurement->entry, tunables, &amount), "value");
+  const char *unit = strcmp(type, "bandwidth") == 0 ? "GB/s"
+                     : strcmp(type, "gflops") == 0  ? "GFLOP/s"
+                                                    : "G/s";
+  json_array_append_new(list,
+                        json_pack("{ss sf ss}", "type", type, "amount", amount, "unit", unit));
+  return WGOPS_OK;
+}
+
+static wgops_status add_metrics(const measurement *measurement) {
+  json_t *bench = NULL;
+  json_t *metrics = NULL;
+  TRY(field_typed(measurement->entry->fields, "bench", JSON_OBJECT, &bench));
+  TRY_AT(field_typed(bench, "metrics", JSON_ARRAY, &metrics), "bench");
+  json_t *list = json_array();
+  json_object_set_new(measurement->result, "metrics", list);
+  for (size_t i = 0; i < json_array_size(metrics); i++) {
+    TRY_AT(add_metric(measurement, json_array_get(metrics, i), list), "bench.metrics[%zu]", i);
+  }
+  return WGOPS_OK;
+}
+
+// Adds what depends on the plan's tuning. The case's tunables are those of its first kernel.
+static wgops_status describe(const measurement *measurement) {
+  const trial *trial = measurement->trial;
+  json_t *kernels = NULL;
+  TRY(kernels_describe(trial->work->owner, trial->plan, false, &kernels));
+  json_t *tunables = field(json_array_get(kernels, 0), "tunables");
+  json_object_set_new(measurement->result, "tunables",
+                      tunables ? json_incref(tunables) : json_object());
+  json_object_set(measurement->result, "kernels", kernels);
+  return add_metrics(measurement);
+}
+
+void measurement_enter(measurement *measurement, runner runner, json_t *settings, json_t *record) {
+  measurement->records[measurement->count] = record;
+  measurement->contenders[measurement->count++] =
+      (contender){.runner = runner, .settings = settings};
+}
+
+wgops_status measurement_begin(const invocation *call, const spec_case *entry, trial *trial,
+                               json_t *result, measurement *out_measurement) {
+  *out_measurement = (measurement){.entry = entry, .trial = trial, .result = result};
+  TRY(describe(out_measurement));
+  bool on_host = option(call, OPTION_WALL) || option(call, OPTION_CALLS);
+  TRY(stopwatch_create(trial, on_host, option(call, OPTION_COLD) != NULL, &out_measurement->watch));
+  runner built_in = plan_runner(trial);
+  if (option(call, OPTION_CALLS)) TRY(calls_runner(trial, &built_in));
+  measurement_enter(out_measurement, built_in, NULL, result);
+  return WGOPS_OK;
+}
+
+static wgops_status try_kernel(measurement *measurement, bool searches, json_t *record) {
+  trial *trial = measurement->trial;
+  runner kernel;
+  json_t *settings = NULL;
+  TRY(kernel_runner(measurement->entry, trial, &kernel));
+  TRY(case_first_tunables(trial->work->owner, measurement->entry, &settings));
+  if (searches) {
+    search search = {trial, &measurement->watch, kernel, kernel, .sweep = json_array()};
+    json_object_set_new(record, "sweep", search.sweep);
+    TRY(case_tunable_space(measurement->entry, &search.space));
+    TRY(search_run(&search, settings, &settings));
+  } else {
+    TRY(kernel.configure(kernel.self, settings));
+    TRY(trial_check(trial, kernel));
+  }
+  json_object_set(record, "tunables", settings);
+  measurement_enter(measurement, kernel, settings, record);
+  return searches ? sweep_check(trial->work->owner, field(record, "sweep")) : WGOPS_OK;
+}
+
+wgops_status measurement_enter_kernel(measurement *measurement, bool searches) {
+  if (!case_has_kernel(measurement->entry)) return WGOPS_OK;
+  json_t *record = json_object();
+  json_object_set_new(measurement->result, "kernel", record);
+  wgops_status status = try_kernel(measurement, searches, record);
+  result_set_status(record, status);
+  return status == WGOPS_DEVICE_FAILED ? status : WGOPS_OK;
+}
+
+static void add_rates(json_t *result, double seconds) {
+  json_t *metrics = field(result, "metrics");
+  for (size_t i = 0; i < json_array_size(metrics); i++) {
+    json_t *metric = json_array_get(metrics, i);
+    json_object_set_new(metric, "rate", json_real(number_at(metric, "amount") / seconds / 1e9));
+  }
+}
+
+wgops_status measurement_finish(measurement *measurement) {
+  const wgops_verdict *verdict = &measurement->trial->verdict;
+  json_t *result = measurement->result;
+  TRY(describe(measurement));
+  ceiling ceiling;
+  TRY(ceiling_screen(measurement->trial, &measurement->watch, &ceiling));
+  contender *copies = measurement->contenders + measurement->count;
+  memcpy(copies, ceiling.finalists, sizeof ceiling.finalists);
+  TRY(race(&measurement->watch, EFFORT_FULL, measurement->contenders,
+           measurement->count + ceiling.finalist_count));
+  for (int i = 0; i < measurement->count; i++) {
+    result_set_time(measurement->records[i], &measurement->contenders[i]);
+  }
+  add_rates(result, measurement->contenders[0].seconds);
+  json_object_set_new(result, "bytes_read", json_integer(verdict->bytes_read));
+  json_object_set_new(result, "bytes_written", json_integer(verdict->bytes_written));
+  if (!ceiling.finalist_count) return WGOPS_OK;
+  rank_contenders(copies, ceiling.finalist_count);
+  json_object_set_new(result, "ceiling_us", json_real(copies->seconds * ceiling.pieces * 1e6));
+  return WGOPS_OK;
+}
