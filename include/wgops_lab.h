@@ -151,6 +151,9 @@ WGOPS_API wgops_status wgops_plan_remember(wgops_plan *plan, int index);
 // Makes later runs queue that kernel alone, to time it; -1 restores the rest.
 WGOPS_API void wgops_plan_isolate(wgops_plan *plan, int index);
 
+// The operator of a graph's node, in the order they were added; NULL past the end.
+WGOPS_API const char *wgops_graph_operator(const wgops_graph *graph, int index);
+
 // As wgops_compile(), but every node's outputs go through memory.
 WGOPS_API wgops_status wgops_compile_unfused(wgops_device *device, wgops_graph *graph,
                                              wgops_plan **out_plan);

@@ -173,6 +173,11 @@ wgops_value wgops_apply(wgops_graph *graph, const wgops_op *op, const wgops_valu
   return (wgops_value){first};
 }
 
+const char *wgops_graph_operator(const wgops_graph *graph, int index) {
+  if (!graph || index < 0 || index >= graph->nodes.count) return NULL;
+  return graph->nodes.items[index].row->name;
+}
+
 static wgops_value apply_with_int(wgops_graph *graph, const char *op, const char *attr_name,
                                   int64_t value, const wgops_value *inputs, int input_count) {
   wgops_attr attr = {.name = attr_name, .type = WGOPS_ATTR_INT, .i = value};
