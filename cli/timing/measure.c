@@ -9,15 +9,12 @@
 #include "timing/search.h"
 #include "work/kernels.h"
 
-static wgops_status add_metric(const measurement *measurement, const json_t *metric, json_t *list) {
+static wgops_status add_metric(const measurement *measurement, const json_t *metric,
+                               const json_t *tunables, json_t *list) {
   const char *type = NULL;
   TRY(field_require(metric, "type"));
   TRY(field_require(metric, "value"));
   TRY(field_text(metric, "type", &type));
-  // A formula may name a tunable that this device's kernel does not have.
-  json_t *tunables = NULL;
-  TRY(case_first_tunables(measurement->trial->work->owner, measurement->entry, &tunables));
-  json_object_update(tunables, field(measurement->result, "tunables"));
   double amount = 0;
   TRY_AT(formula_evaluate(field(metric, "value"), measurement->entry, tunables, &amount), "value");
   const char *unit = strcmp(type, "bandwidth") == 0 ? "GB/s"
@@ -33,10 +30,15 @@ static wgops_status add_metrics(const measurement *measurement) {
   json_t *metrics = NULL;
   TRY(field_typed(measurement->entry->fields, "bench", JSON_OBJECT, &bench));
   TRY_AT(field_typed(bench, "metrics", JSON_ARRAY, &metrics), "bench");
+  // A formula may name a tunable that this device's kernel does not have.
+  json_t *tunables = NULL;
+  TRY(case_first_tunables(measurement->trial->work->owner, measurement->entry, &tunables));
+  json_object_update(tunables, field(measurement->result, "tunables"));
   json_t *list = json_array();
   json_object_set_new(measurement->result, "metrics", list);
   for (size_t i = 0; i < json_array_size(metrics); i++) {
-    TRY_AT(add_metric(measurement, json_array_get(metrics, i), list), "bench.metrics[%zu]", i);
+    TRY_AT(add_metric(measurement, json_array_get(metrics, i), tunables, list),
+           "bench.metrics[%zu]", i);
   }
   return WGOPS_OK;
 }
