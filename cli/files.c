@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum { MAX_FILE_BYTES = 64 << 20 };
 
@@ -75,4 +76,10 @@ json_t *json_of_shape(const wgops_shape *shape) {
     json_array_append_new(dims, json_integer(shape->dims[axis]));
   }
   return dims;
+}
+
+bool is_folder(const char *path) {
+  struct stat info;
+  return (*path && path[strlen(path) - 1] == '/') ||
+         (stat(path, &info) == 0 && S_ISDIR(info.st_mode));
 }

@@ -3,6 +3,9 @@
 
 #include "common.h"
 
+// Whether `path` is a folder, or ends in a slash as if it were one.
+bool is_folder(const char *path);
+
 // Both skip a byte-order mark, and refuse a file past 64 MiB.
 wgops_status text_load(owner *owner, const char *path, const char **out_text);
 wgops_status json_load(owner *owner, const char *path, json_t **out_json);

@@ -4,9 +4,9 @@
 #include "commands/commands.h"
 #include "report/terminal.h"
 
-static const command *const commands[] = {&devices_command, &ops_command,   &run_command,
-                                          &explain_command, &bench_command, &tune_command,
-                                          &compare_command};
+static const command *const commands[] = {&devices_command, &ops_command,    &run_command,
+                                          &explain_command, &test_command,   &bench_command,
+                                          &tune_command,    &compare_command};
 
 static void print_usage(FILE *out) {
   fputs(

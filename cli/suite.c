@@ -8,14 +8,25 @@
 
 volatile sig_atomic_t interrupted;
 
+// Only a model's graph tells which operators it has.
+static void name_operators(const workload *work, json_t *result) {
+  const char *name = "";
+  const char *op = NULL;
+  for (int i = 0; (op = wgops_graph_operator(work->graph, i)); i++) {
+    name = chain_name(work->owner, name, (size_t)i, op);
+  }
+  json_object_set_new(result, "op", json_string(name));
+}
+
 static wgops_status run_case(const invocation *call, const spec_case *entry, wgops_device *device,
                              case_action *action, json_t *result) {
   owner owner = {0};
   workload work;
   trial trial;
   wgops_status status = case_read(&owner, entry, device, &work);
+  if (status == WGOPS_OK && !work.nodes) name_operators(&work, result);
   if (status == WGOPS_OK) status = trial_judge(&work, device, &trial);
-  if (status == WGOPS_OK && !work.must_fail) status = action(call, entry, &trial, result);
+  if (status == WGOPS_OK && !work.must_fail && action) status = action(call, entry, &trial, result);
   owner_release(&owner);
   return status;
 }

@@ -13,5 +13,5 @@ extern volatile sig_atomic_t interrupted;
 typedef wgops_status case_action(const invocation *call, const spec_case *entry, trial *trial,
                                  json_t *result);
 
-// Reads, checks, acts on and reports each case, and sets the exit status.
+// Reads, checks, acts on and reports each case, and sets the exit status. `action` may be NULL.
 wgops_status suite_run(invocation *call, bool untuned, case_action *action);

@@ -3,14 +3,9 @@
 #include <sys/stat.h>
 
 #include "commands/commands.h"
+#include "files.h"
 #include "report/terminal.h"
 #include "work/operands.h"
-
-static bool is_folder(const char *path) {
-  struct stat info;
-  return (*path && path[strlen(path) - 1] == '/') ||
-         (stat(path, &info) == 0 && S_ISDIR(info.st_mode));
-}
 
 // A model's output names may hold slashes, and must not lead out of the folder.
 static const char *path_within(owner *owner, const char *folder, const char *name) {

@@ -2,9 +2,11 @@
 
 #include <string.h>
 
+#include "files.h"
 #include "spec/attrs.h"
 #include "spec/domain.h"
 #include "spec/fields.h"
+#include "spec/folder.h"
 #include "spec/tensor.h"
 
 static wgops_status read_source(workload *work, const spec_case *entry, const char *name,
@@ -170,6 +172,7 @@ static wgops_status read_chain(workload *work, const spec_case *entry) {
 wgops_status case_read(owner *owner, const spec_case *entry, wgops_device *device,
                        workload *out_work) {
   *out_work = (workload){.owner = owner};
+  if (is_folder(entry->path)) return folder_case_read(entry, out_work);
   if (!entry->op) return invalid("op: nothing names the operator; add \"op\" or give --op");
   const json_t *skip = field(entry->fields, "skipGpu");
   if (skip && !json_is_false(skip) && wgops_device_describe(device)->kind != WGOPS_DEVICE_CPU) {

@@ -7,6 +7,7 @@
 
 #include "files.h"
 #include "spec/fields.h"
+#include "spec/folder.h"
 
 static int word_length(const char *text) {
   int length = 0;
@@ -56,14 +57,10 @@ static const char *guess_op(owner *owner, const char *path, const json_t *cases)
   return op ? op : known_op(own_text(owner, "%.*s", word_length(file), file), NULL);
 }
 
-static const char *chain_name(owner *owner, const json_t *nodes) {
+const char *chain_name(owner *owner, const char *name, size_t place, const char *op) {
   enum { MOST_NAMED = 12 };
-  const char *name = "";
-  for (size_t i = 0; i < json_array_size(nodes) && i <= MOST_NAMED; i++) {
-    const char *op = json_string_value(field(json_array_get(nodes, i), "op"));
-    name = own_text(owner, "%s%s%s", name, i ? "+" : "", op && i < MOST_NAMED ? op : "...");
-  }
-  return name;
+  if (place > MOST_NAMED) return name;
+  return own_text(owner, "%s%s%s", name, place ? "+" : "", op && place < MOST_NAMED ? op : "...");
 }
 
 static bool matches_any(const words *patterns, const char *text) {
@@ -89,7 +86,11 @@ static wgops_status identify_case(invocation *call, spec_case *entry) {
   if (option(call, OPTION_OP)) entry->op = option(call, OPTION_OP);
   entry->op = known_op(entry->op, entry->op);
   const json_t *nodes = field(entry->fields, "nodes");
-  if (nodes) entry->op = chain_name(&call->owner, nodes);
+  if (nodes) entry->op = "";
+  for (size_t i = 0; i < json_array_size(nodes); i++) {
+    const char *op = json_string_value(field(json_array_get(nodes, i), "op"));
+    entry->op = chain_name(&call->owner, entry->op, i, op);
+  }
   return WGOPS_OK;
 }
 
@@ -115,7 +116,8 @@ wgops_status specs_load(invocation *call, case_list *out_cases) {
   json_t **documents = OWN(&call->owner, json_t *, paths->count);
   size_t total = 0;
   for (int i = 0; i < paths->count; i++) {
-    TRY(json_load(&call->owner, paths->at[i], &documents[i]));
+    TRY((is_folder(paths->at[i]) ? folder_load : json_load)(&call->owner, paths->at[i],
+                                                            &documents[i]));
     total += json_array_size(field(documents[i], "cases"));
   }
   *out_cases = (case_list){.at = OWN(&call->owner, spec_case, total)};

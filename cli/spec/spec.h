@@ -17,6 +17,9 @@ typedef struct case_list {
 // Reads the invocation's operands. A fault of one case shows only when that case is read.
 wgops_status specs_load(invocation *call, case_list *out_cases);
 
+// Extends the `name` of a chain of operators by the one at `place`.
+const char *chain_name(owner *owner, const char *name, size_t place, const char *op);
+
 // The case's `tunableSpace`, or else its file's: a list of numbers for each name. May give NULL.
 wgops_status case_tunable_space(const spec_case *entry, json_t **out_space);
 // The first value of each tunable in that space.

@@ -1,0 +1,14 @@
+#include "commands/commands.h"
+#include "suite.h"
+
+static wgops_status test(invocation *call) { return suite_run(call, false, NULL); }
+
+const command test_command = {
+    .name = "test",
+    .operands = "SPEC|ONNX_TEST_FOLDER...",
+    .summary = "Check each case of the specs, or of ONNX's test folders, without timing it",
+    .least_operands = 1,
+    .most_operands = INT_MAX,
+    .options = TAKES_DEVICE_OPTIONS | TAKES(UNTUNED) | TAKES_SPEC_FILTERS | TAKES(JSON),
+    .run = test,
+};
