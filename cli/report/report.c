@@ -19,7 +19,8 @@ report report_begin(invocation *call, wgops_device *device, size_t longest_name)
                json_pack("{si ss so ss sb so}", "format", RESULT_FORMAT, "version", wgops_version(),
                          "device", json_of_device(wgops_device_describe(device)), "timing", clock,
                          "cold", option(call, OPTION_COLD) != NULL, "cases", report.cases));
-  table_print_heading(call->out, report.name_width);
+  bool takes_times = call->command->options & TAKES(COLD);
+  if (takes_times) table_print_heading(call->out, report.name_width);
   return report;
 }
 
