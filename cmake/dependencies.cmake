@@ -12,13 +12,19 @@ function(import_library target library header)
     find_library(${target}_LIBRARY ${library} REQUIRED)
     find_path(${target}_INCLUDE_DIR ${header} REQUIRED)
   endif()
-  add_library(${target} UNKNOWN IMPORTED GLOBAL)
+  if(${target}_LIBRARY MATCHES "\\${CMAKE_STATIC_LIBRARY_SUFFIX}$")
+    add_library(${target} STATIC IMPORTED GLOBAL)
+  else()
+    add_library(${target} SHARED IMPORTED GLOBAL)
+  endif()
   set_target_properties(${target} PROPERTIES
     IMPORTED_LOCATION ${${target}_LIBRARY}
     INTERFACE_INCLUDE_DIRECTORIES ${${target}_INCLUDE_DIR})
 endfunction()
 
 import_library(wgpu wgpu_native wgpu.h)
+# It has no soname, so linking it by path would record that path.
+set_target_properties(wgpu PROPERTIES IMPORTED_NO_SONAME ON)
 import_library(sleef sleef sleef.h)
 import_library(jansson jansson jansson.h)
 import_library(upb upb upb/mem/arena.h)
