@@ -11,6 +11,7 @@
 #include "cpu/cpu.h"
 #include "ir/kernel.h"
 #include "reference/value.h"
+#include "support/random.h"
 
 #undef fail
 #include <cmocka.h>
@@ -25,16 +26,13 @@ typedef struct sketch {
   buffer buffers[MOST];
 } sketch;
 
-static uint64_t seed;
-
-static uint64_t random_bits(void) { return hash_word(hash_word(0, ++seed), 1); }
-static int64_t random_below(int64_t limit) { return (int64_t)(random_bits() % (uint64_t)limit); }
+static int64_t random_below(int64_t limit) { return (int64_t)(random_word() % (uint64_t)limit); }
 
 // Short runs of bits, alone or nudged, are where ties and limits lie.
 static uint64_t random_element(wgops_dtype dtype) {
-  if (dtype == WGOPS_BOOL) return random_bits() & 1;
+  if (dtype == WGOPS_BOOL) return random_word() & 1;
   int bits = wgops_dtype_bits(dtype);
-  uint64_t element = random_bits();
+  uint64_t element = random_word();
   if (random_below(2)) element = element >> random_below(64) << random_below(bits);
   if (dtype_is_float(dtype) && random_below(2)) {
     double number = ldexp((double)(random_below(8192) - 4096), (int)random_below(90) - 36);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "core/dtype.h"
+#include "core/numbers.h"
 #include "support/operators.h"
 
 enum { COUNT = 3001 };
@@ -28,7 +29,7 @@ static void check_dtype(wgops_dtype dtype, const operator_list *list, unsigned k
 static void check_everywhere(const operator_list *list) {
   for (int i = 0; i < STANDARD_DTYPE_COUNT; i++) {
     check_dtype(all_dtypes[i], list, ON_CPUS);
-    if (all_dtypes[i] != WGOPS_F64) check_dtype(all_dtypes[i], list, ON_GPUS);
+    if (all_dtypes[i] != WGOPS_F64) check_dtype(all_dtypes[i], list, ON_GPU);
   }
 }
 
@@ -39,10 +40,26 @@ static void binary_operators_match_the_reference(void **state) {
   check_everywhere(&binary_operators);
 }
 
+// Shader compilers use identities that hold for real numbers but not for floats.
+static void algebra_is_not_simplified(void **state) {
+  static const char *const ops[] = {"Add", "Sub", "Mul", "Div"};
+  trial t = trial_begin(0);
+  wgops_value x = trial_input(&t, random_tensor(WGOPS_F32, WGOPS_SHAPE(COUNT)));
+  wgops_value y = trial_input(&t, random_tensor(WGOPS_F32, WGOPS_SHAPE(COUNT)));
+  for (int i = 0; i < COUNT_OF(ops); i++) {
+    trial_output(&t, wgops_binary(t.graph, ops[i], x, x), NULL);
+    wgops_value both = wgops_binary(t.graph, ops[i], x, y);
+    trial_output(&t, wgops_binary(t.graph, ops[i ^ 1], both, y), NULL);
+  }
+  trial_run(&t, EVERYWHERE);
+  trial_end(&t);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(unary_operators_match_the_reference),
       cmocka_unit_test(binary_operators_match_the_reference),
+      cmocka_unit_test(algebra_is_not_simplified),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
