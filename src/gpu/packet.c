@@ -177,6 +177,16 @@ static void emit_fault(packet *packet, int index, place at) {
   EMIT(shader, "  note_fault(%s%s%s, %s);\n", bad.text, live.text, needed.text, fault.text);
 }
 
+static bool is_float_sum(const operation *op) {
+  return op->dtype == WGOPS_F32 && (op->prim == PRIM_ADD || op->prim == PRIM_SUB);
+}
+
+// Drivers turn `x - x` into zero and `(x + y) - y` into x, unless an argument is hidden from them.
+static bool must_hide(const kernel *kernel, const instruction *sum, int arg) {
+  return is_float_sum(&sum->op) && (is_float_sum(&kernel->instructions[sum->args[arg]].op) ||
+                                    (arg == 1 && sum->args[0] == sum->args[1]));
+}
+
 static void emit_value(packet *packet, int index, place at) {
   shader *shader = packet->shader;
   const instruction *instruction = &shader->kernel->instructions[index];
@@ -185,6 +195,9 @@ static void emit_value(packet *packet, int index, place at) {
   wgops_dtype arg_dtype = op->dtype;
   for (int arg = 0; arg < primitives[op->prim].arg_count; arg++) {
     args[arg] = packet_value(packet, instruction->args[arg], at);
+    if (must_hide(shader->kernel, instruction, arg)) {
+      args[arg] = code_of("(%s ^ %s)", args[arg].text, shader_hidden_zero(shader).text);
+    }
     arg_dtype = shader->kernel->instructions[instruction->args[arg]].op.dtype;
   }
   code plain = plain_value(packet, index, at);

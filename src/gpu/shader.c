@@ -38,10 +38,18 @@ int shader_knob(shader *shader, wgops_knob knob, const int *choices, int fallbac
   return *value;
 }
 
+static code uniform_at(int word) { return code_of("uniforms[%d].%c", word / 4, "xyzw"[word % 4]); }
+
 code shader_uniform(shader *shader, uint32_t value) {
   int word = shader->uniforms.count;
   shader_fail(shader, LIST_PUSH(&shader->arena, &shader->uniforms, value));
-  return code_of("uniforms[%d].%c", word / 4, "xyzw"[word % 4]);
+  return uniform_at(word);
+}
+
+code shader_hidden_zero(shader *shader) {
+  if (shader->zero_word) return uniform_at(shader->zero_word - 1);
+  shader->zero_word = shader->uniforms.count + 1;
+  return shader_uniform(shader, 0);
 }
 
 code shader_blank_uniform(shader *shader, shader_blank blank) {

@@ -52,6 +52,7 @@ typedef struct shader {
   bool bound[MAX_INSTRUCTIONS];
   bool faults;
   int name_count;  // For making up names.
+  int zero_word;   // Of shader_hidden_zero(), counted from 1.
 } shader;
 
 // Fills in a shader whose `target`, `kernel` and `tuning` are set. Free it also on failure.
@@ -83,6 +84,8 @@ code shader_size(shader *shader, int64_t value);
 // A u32 that is always a uniform, so that neither the text nor the compiler depends on it.
 code shader_uniform(shader *shader, uint32_t value);
 code shader_blank_uniform(shader *shader, shader_blank blank);
+// A zero that the compiler cannot see to be one.
+code shader_hidden_zero(shader *shader);
 // Emits `let quotient = ...; let remainder = ...;` for a dividend below 2^30.
 void shader_divide(shader *shader, const char *dividend, int64_t divisor, const char *quotient,
                    const char *remainder);

@@ -1,8 +1,7 @@
 // Float32 arithmetic and comparisons.
 
 fn add_f32(a: f32, b: f32) -> f32 { return a + b; }
-// Drivers turn `a - a` into zero, even for an infinity or a NaN.
-fn sub_f32(a: f32, b: f32) -> f32 { return a + neg_f32(b); }
+fn sub_f32(a: f32, b: f32) -> f32 { return a - b; }
 fn mul_f32(a: f32, b: f32) -> f32 { return a * b; }
 fn neg_f32(x: f32) -> f32 { return from_bits(bitcast<u32>(x) ^ SIGN_BIT); }
 fn abs_f32(x: f32) -> f32 { return from_bits(magnitude_bits(x)); }
