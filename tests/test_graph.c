@@ -86,6 +86,11 @@ static void mistakes_are_named(void **state) {
                  "input 'indices' is float32, but must be int32 or int64");
 
   g = wgops_graph_create();
+  y = wgops_input(g, "x", WGOPS_U8, WGOPS_SHAPE(2));
+  y = wgops_apply(g, OP("Clip", INT_ATTR("min", -1)), &y, 1, NULL, 1);
+  expect_refusal(g, y, WGOPS_INVALID, "attribute 'min' does not fit uint8");
+
+  g = wgops_graph_create();
   expect_refusal(g, wgops_cast(g, floats(g, WGOPS_SHAPE(2)), 8), WGOPS_UNSUPPORTED, "string");
   expect_refusal(NULL, floats(NULL, WGOPS_SHAPE(2)), WGOPS_OUT_OF_MEMORY, "NULL");
 }

@@ -68,6 +68,7 @@ def movement_cases():
     yield case("Slice", [x[:0]], ints(-1), ints(-9), ints(0), ints(-1))
     cropped = np.pad(x[1:, :, :4], ((0, 0), (2, 0), (1, 0)))
     yield case("Pad", [x], ints(-1, 2, 1, 0, 0, -2), expected=cropped)
+    yield case("Pad", [floats(5000)], ints(7, 6000), mode="reflect")
     yield case("Pad", [x[:0]], ints(1, 0, 0, 1, 0, 0), np.float32(3))
     yield case("Tile", [floats(*[2] * 10)], ints(*[1, 2] * 5))
     yield case("Tile", [x], ints(1, 0, 2))
@@ -142,6 +143,8 @@ def extreme_cases():
         "Pow", [ints(3, 7, 81)], ints(30, 2, 0.5, dtype=np.float32), expected=ints(3**30, 49, 9)
     )
     yield case("Mod", [rng.integers(-99, 99, 200)], rng.choice([-7, 5, 12], 200))
+    bases = abs(floats(99))
+    yield case("Pow", [bases], y=1.7, expected=bases**1.7)
     yield case("Sum", [floats(9, 1), floats(30), floats(1)])
 
 

@@ -71,8 +71,9 @@ expr *call_formula(call *call, const char *formula);
 
 // `count` places along an axis, `step` apart from `first` on.
 expr *slice_axis(builder *b, expr *x, int axis, int64_t first, int64_t count, int64_t step);
-// Replaces an axis by the slices that a POSITION picks along it.
-expr *take_axis(builder *b, expr *x, int axis, expr *position);
+// Replaces an axis by its slices at `indices`, which are in range and depend on no tensor.
+// Negatives count from the end.
+expr *take_known(builder *b, expr *x, int axis, expr *indices);
 
 // The cheaper of int32 and int64 that holds magnitudes up to `largest`.
 static inline wgops_dtype index_dtype(int64_t largest) {

@@ -46,7 +46,7 @@ static expr *repeat_blocks(builder *b, expr *x, const wgops_shape *shape, int ax
     wgops_dtype dtype = index_dtype(max64(length, block));
     expr *index = expr_index(b, dtype, &WGOPS_SHAPE(length));
     index = EXPR(b, DIV, index, expr_number(b, dtype, (double)block));
-    return take_axis(b, x, axis, expr_position(b, index, x->shape.dims[axis], 0, NULL));
+    return take_known(b, x, axis, index);
   }
   int64_t inner = shape_product(shape, axis + 1, shape->rank);
   layout blocks = {3, 0, {shape_product(&x->shape, 0, axis + 1), block, inner}, {inner, 0, 1}};

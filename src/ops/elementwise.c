@@ -84,6 +84,7 @@ static expr *lower_pow(call *call) {
   }
   expr *x = widen(b, call->in[0]);
   expr *y = widen(b, call->in[1]);
+  if (call_has(call, "y") && dtype_is_float(x->op.dtype)) y = expr_cast(b, y, x->op.dtype, 0);
   expr *own_y = expr_cast(b, y, x->op.dtype, 0);
   expr *power = EXPR(b, POW, x, own_y);
   if (y == own_y || !dtype_is_float(y->op.dtype)) return narrow_to_input(call, power);

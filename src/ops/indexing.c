@@ -5,7 +5,8 @@
 #include "core/element.h"
 #include "ops/call.h"
 
-expr *take_axis(builder *b, expr *x, int axis, expr *position) {
+// Replaces an axis by the slices that a POSITION picks along it.
+static expr *take_axis(builder *b, expr *x, int axis, expr *position) {
   const wgops_shape *from = &x->shape;
   wgops_shape shape = {0};
   shape_extend(&shape, from, 0, axis);
@@ -27,6 +28,13 @@ expr *take_axis(builder *b, expr *x, int axis, expr *position) {
     }
   }
   return expr_gather(b, x, &slices, expr_view(b, position, &shape, &picks), inner);
+}
+
+expr *take_known(builder *b, expr *x, int axis, expr *indices) {
+  // Reading them turns their arithmetic into a table, which spares a kernel.
+  if (indices->count <= MAX_READ) expr_read(b, indices);
+  return take_axis(b, x, axis,
+                   expr_position(b, indices, x->shape.dims[axis], POSITION_WRAPS, NULL));
 }
 
 static expr *lower_gather(call *call) {

@@ -51,7 +51,7 @@ static expr *pad_from_itself(builder *b, expr *x, int axis, int64_t before, int6
     if (mode == PAD_REFLECT)
       at = EXPR(b, SUB, last, EXPR(b, ABS, EXPR(b, SUB, last, EXPR(b, ABS, at))));
   }
-  return take_axis(b, x, axis, expr_position(b, at, length, POSITION_WRAPS, NULL));
+  return take_known(b, x, axis, at);
 }
 
 static expr *pad_value(call *call) {

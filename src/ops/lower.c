@@ -81,15 +81,27 @@ static int allowed_dtypes(const call *call, int input) {
   return call->in[input - 1] ? 1 << call->in[input - 1]->op.dtype : allowed_dtypes(call, input - 1);
 }
 
+static wgops_dtype roomiest_of(int dtypes) {
+  if (dtypes & TYPE(I64)) return WGOPS_I64;
+  if (dtypes & TYPE(F32)) return WGOPS_F32;
+  return dtypes & TYPE(I32) ? WGOPS_I32 : (wgops_dtype)__builtin_ctz((unsigned)dtypes);
+}
+
 // An attribute's numbers have no dtype of their own, so they take one that the input allows.
 static expr *lower_stand_in(call *call, const wgops_attr *attr, int allowed) {
   expr *x = call_constant(call, attr->name);
   if (attr->type == WGOPS_ATTR_TENSOR || allowed & 1 << x->op.dtype) return x;
-  wgops_dtype dtype =
-      allowed & TYPE(I64) ? WGOPS_I64 : (wgops_dtype)__builtin_ctz((unsigned)allowed);
-  // Only for its check that no fraction is lost.
-  if (!dtype_is_float(dtype)) call_read_ints(call, x);
-  return expr_cast(call->b, x, dtype, 0);
+  wgops_dtype dtype = roomiest_of(allowed);
+  expr *cast = expr_cast(call->b, x, dtype, 0);
+  if (dtype_is_float(dtype)) return cast;
+  int_list given = call_read_ints(call, x);
+  int_list held = call_read_ints(call, cast);
+  for (int i = 0; i < held.count; i++) {
+    if (given.items[i] == held.items[i]) continue;
+    return call_invalid(call, "attribute '%s' does not fit %s", attr->name,
+                        wgops_dtype_name(dtype));
+  }
+  return cast;
 }
 
 static void refuse_dtype(call *call, int input, int allowed) {
