@@ -51,6 +51,10 @@ static wgops_status lower(wgops_graph *graph, wgops_value y, wgops_tensor *const
   return status;
 }
 
+static expr output_of(const expr_graph *exprs) {
+  return exprs->outputs ? *exprs->outputs[0] : (expr){0};
+}
+
 static void expect_refusal(wgops_graph *graph, wgops_value y, wgops_status status,
                            const char *message) {
   expr_graph exprs;
@@ -121,8 +125,8 @@ static void shape_arithmetic_folds(void **state) {
   shape = wgops_gather(g, shape, constant(g, WGOPS_I64, WGOPS_SHAPE(2), (int64_t[]){-1, 0}), 0);
   expr_graph exprs;
   assert_int_equal(lower(g, wgops_binary(g, "Mul", shape, shape), NULL, &exprs), WGOPS_OK);
-  assert_int_equal(exprs.outputs[0]->op.prim, PRIM_LOAD);
-  assert_memory_equal(exprs.outputs[0]->data, ((int64_t[]){49, 36}), 2 * sizeof(int64_t));
+  assert_int_equal(output_of(&exprs).op.prim, PRIM_LOAD);
+  assert_memory_equal(output_of(&exprs).data, ((int64_t[]){49, 36}), 2 * sizeof(int64_t));
   arena_free(&exprs.arena);
 }
 
@@ -132,7 +136,7 @@ static void a_bad_constant_is_left_for_the_kernel(void **state) {
   wgops_value zero = constant(g, WGOPS_I32, WGOPS_SHAPE(1), &(int32_t){0});
   expr_graph exprs;
   assert_int_equal(lower(g, wgops_binary(g, "Div", zero, zero), NULL, &exprs), WGOPS_OK);
-  assert_non_null(exprs.outputs[0]->op.fault);
+  assert_non_null(output_of(&exprs).op.fault);
   arena_free(&exprs.arena);
 }
 
