@@ -28,15 +28,21 @@ wgops_status text_load(owner *owner, const char *path, const char **out_text) {
   return status;
 }
 
+static const char *remedy(const json_error_t *error) {
+  if (json_error_code(error) == json_error_invalid_utf8) return "; save the file as UTF-8";
+  bool needs_quotes = json_error_code(error) == json_error_numeric_overflow ||
+                      strstr(error->text, "NaN'") || strstr(error->text, "Infinity'");
+  return needs_quotes ? "; put such a number in quotes" : "";
+}
+
 wgops_status json_load(owner *owner, const char *path, json_t **out_json) {
   const char *text = NULL;
   TRY(text_load(owner, path, &text));
   json_error_t error;
   *out_json = own_json(owner, json_loads(text, JSON_REJECT_DUPLICATES, &error));
   if (*out_json) return WGOPS_OK;
-  bool is_encoding = json_error_code(&error) == json_error_invalid_utf8;
   return invalid("%s:%d:%d: not valid JSON: %s%s", path, error.line, error.column, error.text,
-                 is_encoding ? "; save the file as UTF-8" : "");
+                 remedy(&error));
 }
 
 bool has_extension(const char *path, const char *extension) {

@@ -220,6 +220,7 @@ def test_files_as_people_save_them(tmp_path):
         (text.encode("utf-16"), "save it as UTF-8"),
         (text.encode("cp1252"), "save the file as UTF-8"),
         (b'{\n"cases": [1,]}', ":2:13: not valid JSON"),
+        (b'{"cases": [NaN]}', "in quotes"),
         (b" " * (2**26 + 1), "64 MiB"),
     ]:
         spec.write_bytes(content)

@@ -4,17 +4,20 @@
 
 #include "common.h"
 
+// Those up to GENERATE_WAVES compute a real number; the rest keep all 64 bits.
+typedef enum generator_kind {
+  GENERATE_NORMAL,    // offset + scale * a standard normal
+  GENERATE_UNIFORM,   // offset + scale * a fraction in [0, 1)
+  GENERATE_LINE,      // offset + scale * i / (count - 1)
+  GENERATE_WAVES,     // offset + scale * (sin(i * sin_step) + cos(i * cos_step)) / 2
+  GENERATE_INTEGERS,  // first + a random integer in [0, modulus)
+  GENERATE_STRIDE,    // (first + i * step) mod modulus
+  GENERATE_BITS,      // any finite bit pattern
+  GENERATE_CYCLE,     // cycle[i mod modulus]
+} generator_kind;
+
 typedef struct generator {
-  enum {
-    GENERATE_NORMAL,    // offset + scale * a standard normal
-    GENERATE_UNIFORM,   // offset + scale * a fraction in [0, 1)
-    GENERATE_LINE,      // offset + scale * i / (count - 1)
-    GENERATE_WAVES,     // offset + scale * (sin(i * sin_step) + cos(i * cos_step)) / 2
-    GENERATE_INTEGERS,  // first + a random integer in [0, modulus)
-    GENERATE_STRIDE,    // (first + i * step) mod modulus
-    GENERATE_BITS,      // any finite bit pattern
-    GENERATE_CYCLE,     // cycle[i mod modulus]
-  } kind;
+  generator_kind kind;
   int64_t seed;
   double offset, scale, sin_step, cos_step;
   int64_t first, step;

@@ -62,7 +62,7 @@ static wgops_status read_values(reader *reader) {
                  reader->generator.modulus, reader->count);
 }
 
-static wgops_status read_scaled(reader *reader, int kind) {
+static wgops_status read_scaled(reader *reader, generator_kind kind) {
   generator *generator = &reader->generator;
   *generator = (struct generator){.kind = kind, .seed = generator->seed, .scale = 1};
   if (reader->dtype == WGOPS_BOOL) generator->kind = GENERATE_BITS;

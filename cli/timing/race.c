@@ -13,7 +13,7 @@ static const struct {
   double batch_seconds, seconds_each;
   int least_rounds, rounds_to_settle;
 } efforts[] = {
-    [EFFORT_SCREEN] = {1e-3, 6e-3, 1, 3},
+    [EFFORT_SCREEN] = {1e-3, 6e-3, 2, 3},
     [EFFORT_FULL] = {5e-3, 100e-3, 3, 9},
 };
 
@@ -115,13 +115,19 @@ wgops_status race(const stopwatch *watch, effort effort, contender *contenders, 
     }
     if (is_settled || (round >= efforts[effort].least_rounds && omp_get_wtime() > end)) break;
   }
+  // Of so few samples, the least is the one that other programs disturbed least.
+  for (int i = 0; i < count && effort == EFFORT_SCREEN; i++) {
+    contenders[i].seconds = contenders[i].samples[0];
+  }
   return WGOPS_OK;
 }
 
 bool is_clearly_faster(const contender *challenger, const contender *holder) {
   const double least_gain = 0.02;
   double margin = fmax(least_gain, 3 * hypot(error_of(challenger), error_of(holder)));
-  return challenger->seconds * (1 + margin) < holder->seconds;
+  // Other programs can slow most of the holder's batches, but seldom all.
+  return challenger->seconds * (1 + margin) < holder->seconds &&
+         challenger->seconds < holder->samples[0];
 }
 
 static int by_time(const void *a, const void *b) {

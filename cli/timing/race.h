@@ -19,7 +19,7 @@ typedef struct contender {
   double seconds;  // The median time of one run.
   double noise;    // The spread between batches, as a fraction of that.
   int batch, rounds;
-  double samples[MAX_ROUNDS];
+  double samples[MAX_ROUNDS];  // Sorted.
 } contender;
 
 typedef enum effort { EFFORT_SCREEN, EFFORT_FULL } effort;
