@@ -15,13 +15,13 @@ int threads_for(int64_t count) {
 
 // ---- One element ------------------------------------------------------------------------------
 
-static value load(const step *step, int64_t index) {
+static uint64_t load(const step *step, int64_t index) {
   wgops_dtype dtype = step->expr->op.dtype;
   if (step->sectors_read) {
     atomic_bool *read = &step->sectors_read[index * wgops_dtype_bits(dtype) / 8 / SECTOR_BYTES];
     if (!*read) atomic_store_explicit(read, true, memory_order_relaxed);
   }
-  return (value){.bits = wgops_element_load(dtype, step->data, index)};
+  return wgops_element_load(dtype, step->data, index);
 }
 
 static int64_t layout_apply(const layout *layout, int64_t index) {
@@ -33,62 +33,71 @@ static int64_t layout_apply(const layout *layout, int64_t index) {
   return layout->rank ? result + index * layout->strides[0] : result;
 }
 
-static value view(const step *step, int64_t index, bool with_range) {
-  int64_t source = layout_apply(step->expr->layout, index);
-  if (!step->args[1]) return step_element(step->args[0], source, with_range);
-  value position = step_element(step->args[1], index, with_range), result = {0};
-  if (position.bits != NOWHERE) {
+static void view(const step *step, int64_t index, bool with_range, value *out_value) {
+  value position = {0};
+  if (step->args[1]) step_element(step->args[1], index, with_range, &position);
+  if (position.bits == NOWHERE) {
+    *out_value = (value){0};
+  } else {
+    int64_t source = layout_apply(step->expr->layout, index);
     source += (int64_t)position.bits * step->expr->step;
-    result = step_element(step->args[0], source, with_range);
+    step_element(step->args[0], source, with_range, out_value);
   }
-  result.is_unknown |= position.is_unknown;
-  return result;
+  out_value->is_unknown |= position.is_unknown;
 }
 
-static value join(const step *step, int64_t index, bool with_range) {
+static void join(const step *step, int64_t index, bool with_range, value *out_value) {
   int64_t first = step->expr->length, second = step->expr->step;
   int64_t row = index / (first + second), column = index % (first + second);
-  return column < first ? step_element(step->args[0], row * first + column, with_range)
-                        : step_element(step->args[1], row * second + column - first, with_range);
+  int64_t source = column < first ? row * first + column : row * second + column - first;
+  step_element(step->args[column >= first], source, with_range, out_value);
 }
 
-static value choose(const step *step, int64_t index, bool with_range) {
-  value condition = step_element(step->args[0], index, with_range);
-  value result = step_element(step->args[condition.bits ? 1 : 2], index, with_range);
-  if (with_range && condition.is_unknown) {
-    value other = step_element(step->args[condition.bits ? 2 : 1], index, true);
-    range_join(step->expr->op.dtype, &other, &result);
-  }
-  return result;
+static void choose(const step *step, int64_t index, bool with_range, value *out_value) {
+  value condition, other;
+  step_element(step->args[0], index, with_range, &condition);
+  step_element(step->args[condition.bits ? 1 : 2], index, with_range, out_value);
+  if (!with_range || !condition.is_unknown) return;
+  step_element(step->args[condition.bits ? 2 : 1], index, true, &other);
+  range_join(step->expr->op.dtype, &other, out_value);
 }
 
 // Returns false for a fault.
 static bool apply(const step *step, int64_t index, bool with_range, value *out_value) {
   value args[2];
-  args[0] = step_element(step->args[0], index, with_range);
-  if (step->args[1]) args[1] = step_element(step->args[1], index, with_range);
+  step_element(step->args[0], index, with_range, &args[0]);
+  if (step->args[1]) step_element(step->args[1], index, with_range, &args[1]);
   bool is_valid = value_apply(step->expr, args, out_value);
   if (with_range) range_propagate(step->expr, args, out_value);
   return is_valid;
 }
 
-value step_element(const step *step, int64_t index, bool with_range) {
-  if (step->stored) return step->stored[index];
+void step_element(const step *step, int64_t index, bool with_range, value *out_value) {
+  if (step->stored) {
+    *out_value = step->stored[index];
+    return;
+  }
   const operation *op = &step->expr->op;
-  value result;
   switch (op->prim) {
-    case PRIM_CONSTANT: return (value){.bits = op->immediate};
-    case PRIM_INDEX: return (value){.bits = element_cast(WGOPS_I64, op->dtype, (uint64_t)index, 0)};
-    case PRIM_LOAD: return load(step, index);
-    case PRIM_VIEW: result = view(step, index, with_range); break;
-    case PRIM_JOIN: result = join(step, index, with_range); break;
-    case PRIM_SELECT: result = choose(step, index, with_range); break;
-    default: apply(step, index, with_range, &result);
+    case PRIM_CONSTANT: *out_value = (value){.bits = op->immediate}; return;
+    case PRIM_INDEX:
+      *out_value = (value){.bits = element_cast(WGOPS_I64, op->dtype, (uint64_t)index, 0)};
+      return;
+    case PRIM_LOAD: *out_value = (value){.bits = load(step, index)}; return;
+    case PRIM_VIEW: view(step, index, with_range, out_value); break;
+    case PRIM_JOIN: join(step, index, with_range, out_value); break;
+    case PRIM_SELECT: choose(step, index, with_range, out_value); break;
+    default: apply(step, index, with_range, out_value);
   }
-  if (result.is_computed && step->expr->is_result) {
-    result.real = wgops_element_to_double(op->dtype, result.bits);
+  if (out_value->is_computed && step->expr->is_result) {
+    out_value->real = wgops_element_to_double(op->dtype, out_value->bits);
   }
-  return result;
+}
+
+uint64_t step_bits(const step *step, int64_t index) {
+  value element;
+  step_element(step, index, false, &element);
+  return element.bits;
 }
 
 // ---- Finding and preparing the steps ----------------------------------------------------------
@@ -139,7 +148,7 @@ static wgops_status store(const evaluation *evaluation, step *step) {
   TRY(host_allocate(count * (int64_t)sizeof(value), &memory));
 #pragma omp parallel for num_threads(threads_for(count))
   for (int64_t i = 0; i < count; i++) {
-    ((value *)memory)[i] = step_element(step, i, evaluation->is_checking);
+    step_element(step, i, evaluation->is_checking, (value *)memory + i);
   }
   step->stored = memory;
   step->cost = 1;

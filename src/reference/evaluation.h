@@ -39,7 +39,8 @@ wgops_status evaluation_end(evaluation *evaluation, wgops_status status);
 const step *evaluation_find(const evaluation *evaluation, const expr *expr);
 int64_t evaluation_bytes_read(const evaluation *evaluation);
 
-// Several threads may call this at once.
-value step_element(const step *step, int64_t index, bool with_range);
+// Several threads may call these at once.
+void step_element(const step *step, int64_t index, bool with_range, value *out_value);
+uint64_t step_bits(const step *step, int64_t index);
 // How many of them `count` elements are worth.
 int threads_for(int64_t count);

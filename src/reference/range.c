@@ -14,6 +14,7 @@ typedef struct extremes {
 static bool is_below(double a, double b) { return a < b || (a == b && signbit(a) && !signbit(b)); }
 
 static double round_to(wgops_dtype dtype, double x, unsigned mode) {
+  if (dtype == WGOPS_F32) return (float)x;
   return wgops_element_to_double(dtype, element_from_double(dtype, x, mode));
 }
 

@@ -17,7 +17,7 @@ static void write_elements(const evaluation *evaluation, const expr *root, void 
   if (root->count) ((uint8_t *)out_data)[dtype_bytes(root->op.dtype, root->count) - 1] = 0;
 #pragma omp parallel for num_threads(threads_for(root->count)) schedule(static, BLOCK)
   for (int64_t i = 0; i < root->count; i++) {
-    wgops_element_store(root->op.dtype, out_data, i, step_element(step, i, false).bits);
+    wgops_element_store(root->op.dtype, out_data, i, step_bits(step, i));
   }
 }
 
@@ -89,10 +89,11 @@ static bool is_within(const wgops_tolerance *tolerance, wgops_dtype dtype, uint6
 static bool is_right(const step *step, int64_t index, uint64_t actual,
                      const wgops_tolerance *tolerance) {
   wgops_dtype dtype = step->expr->op.dtype;
-  uint64_t expected = step_element(step, index, false).bits;
+  uint64_t expected = step_bits(step, index);
   if (actual == expected) return true;
   if (tolerance) return is_within(tolerance, dtype, expected, actual);
-  value range = step_element(step, index, true);
+  value range;
+  step_element(step, index, true, &range);
   return range_allows(dtype, &range, actual);
 }
 
@@ -116,7 +117,7 @@ static wgops_status check_output(const step *step, int number, const wgops_tenso
   if (wrong && !verdict->wrong) {
     verdict->output = number;
     verdict->index = first;
-    verdict->expected_bits = step_element(step, first, false).bits;
+    verdict->expected_bits = step_bits(step, first);
     verdict->actual_bits = wgops_element_load(output->dtype, data, first);
   }
   verdict->checked += root->count;

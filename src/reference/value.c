@@ -88,32 +88,34 @@ static double real_argument(const operation *op, wgops_dtype dtype, const value 
                                              : wgops_element_to_double(dtype, arg->bits);
 }
 
-static value cast(const operation *op, wgops_dtype from, const value *arg) {
-  uint64_t bits = arg->is_computed && op->mode & CAST_IMPLIED
-                      ? element_from_double(op->dtype, arg->real, op->mode)
-                      : element_cast(from, op->dtype, arg->bits, op->mode);
-  if (!dtype_is_float(op->dtype)) return (value){.bits = bits};
-  return (value){bits, true, .real = wgops_element_to_double(op->dtype, bits)};
+static void cast(const operation *op, wgops_dtype from, const value *arg, value *result) {
+  result->bits = arg->is_computed && op->mode & CAST_IMPLIED
+                     ? element_from_double(op->dtype, arg->real, op->mode)
+                     : element_cast(from, op->dtype, arg->bits, op->mode);
+  result->is_computed = dtype_is_float(op->dtype);
+  if (result->is_computed) result->real = wgops_element_to_double(op->dtype, result->bits);
 }
 
 bool value_apply(const expr *expr, const value *args, value *out_value) {
   const operation *op = &expr->op;
   wgops_dtype from = expr->args[0]->op.dtype;
+  *out_value = (value){0};
   if (op->prim == PRIM_CAST) {
-    *out_value = cast(op, from, &args[0]);
+    cast(op, from, &args[0], out_value);
   } else if (op->prim == PRIM_BITCAST) {
-    *out_value = (value){.bits = args[0].bits};
+    out_value->bits = args[0].bits;
   } else if (op->prim == PRIM_POSITION) {
-    *out_value = (value){.bits = position_of(op, element_to_int(from, args[0].bits))};
+    out_value->bits = position_of(op, element_to_int(from, args[0].bits));
     return out_value->bits != NOWHERE;
   } else if (dtype_is_float(from)) {
-    double real = real_apply(op->prim, real_argument(op, from, &args[0]),
-                             expr->args[1] ? real_argument(op, from, &args[1]) : 0);
-    *out_value = (value){element_from_double(op->dtype, real, 0), op->dtype == from, .real = real};
+    out_value->real = real_apply(op->prim, real_argument(op, from, &args[0]),
+                                 expr->args[1] ? real_argument(op, from, &args[1]) : 0);
+    out_value->bits = element_from_double(op->dtype, out_value->real, 0);
+    out_value->is_computed = op->dtype == from;
   } else {
     uint64_t b = expr->args[1] ? args[1].bits : 0;
     uint64_t result = integer_apply(op->prim, from, args[0].bits, b);
-    *out_value = (value){.bits = element_cast(WGOPS_U64, op->dtype, result, 0)};
+    out_value->bits = element_cast(WGOPS_U64, op->dtype, result, 0);
     return b || (op->prim != PRIM_DIV && op->prim != PRIM_REM);
   }
   return true;
