@@ -16,7 +16,7 @@
 #undef fail
 #include <cmocka.h>
 
-enum { MOST = 48, GUARD = 0xA5, GUARD_BYTES = 64 };
+enum { MOST = 48, EXTENT = 5, GUARD = 0xA5, GUARD_BYTES = 64 };
 
 // Each instruction has an access and a buffer of its own number.
 typedef struct sketch {
@@ -273,7 +273,6 @@ static void scramble(sketch *sketch, int i, bool windows) {
 }
 
 static int add_position(sketch *sketch) {
-  enum { EXTENT = 5 };
   int index = add(sketch, (operation){.prim = PRIM_INDEX, .dtype = WGOPS_I64}, 0, 0, 0);
   scramble(sketch, index, false);
   settle(sketch, index);
@@ -293,6 +292,7 @@ static int add_random_load(sketch *sketch, wgops_dtype dtype, int term_count) {
   access->term_count = term_count;
   for (int t = 0; t < term_count; t++) {
     access->terms[t].position = positions[t];
+    access->terms[t].extent = EXTENT;
     access->terms[t].stride = (int64_t[]){1, 7, -3}[random_below(3)];
   }
   return settle(sketch, i);

@@ -1,6 +1,7 @@
 #include "cpu/access.h"
 
 #include "core/numbers.h"
+#include "cpu/packed.h"
 
 // What a load gives outside its window, or for NOWHERE. Never written, so it takes no memory.
 static uint64_t zeros[MAX_TILE];
@@ -10,7 +11,7 @@ typedef struct placement {
   int64_t first, pitch, step;
 } placement;
 
-static placement place(const worker *worker, const element_access *access) {
+static inline placement place(const worker *worker, const element_access *access) {
   const grid *grid = worker->grid;
   placement at = {.first = access->offset, .step = access->strides[grid->rank - 1]};
   if (grid->row_axis >= 0) at.pitch = access->strides[grid->row_axis];
@@ -28,7 +29,7 @@ bool tile_is_inside(const worker *worker, const element_access *access) {
   return true;
 }
 
-view tile_indices(worker *worker, int step) {
+void tile_indices(worker *worker, int step) {
   placement at = place(worker, worker->program->steps.items[step].source->access);
   target out = worker_place(worker, step, at.pitch, at.step, NULL);
   int64_t *indices = (int64_t *)out.data;
@@ -36,123 +37,161 @@ view tile_indices(worker *worker, int step) {
     int64_t index = at.first + row * at.pitch;
     for (int64_t column = 0; column < out.columns; column++, index += at.step) *indices++ = index;
   }
-  return view_of(&out, at.pitch, at.step);
 }
 
-static int64_t offset_at(const view *offsets, int64_t row, int64_t column) {
-  return *(const int64_t *)(offsets->data + row * offsets->pitch + column * offsets->step);
+// Where a tile is one run of memory, the next is likely to follow it.
+static inline void expect_more(worker *worker, const char *data, placement at, int size) {
+  const tile *tile = &worker->tile;
+  if (!worker->program->looks_ahead || worker->lookahead_count == MAX_LOOKAHEADS) return;
+  if (at.step != 1 || (tile->rows > 1 && at.pitch != tile->columns)) return;
+  int64_t bytes = tile->rows * tile->columns * size;
+  worker->lookaheads[worker->lookahead_count++] = (lookahead){data + bytes, bytes / CACHE_LINE};
 }
 
-// ---- Elements under a byte --------------------------------------------------------------------
+// ---- Gathers ----------------------------------------------------------------------------------
 
-typedef struct packed_tensor {
-  uint8_t *bytes;
-  int bits;
-  const move_loops *moves;
-} packed_tensor;
+typedef struct term {
+  const view *positions;
+  int64_t stride;
+} term;
 
-static uint8_t read_element(const packed_tensor *tensor, int64_t index) {
-  int64_t bit = index * tensor->bits;
-  return (uint8_t)(tensor->bytes[bit >> 3] >> (bit & 7) & ((1 << tensor->bits) - 1));
-}
+// A load on one tile. Positions that are the same all over it have gone into `at`.
+typedef struct gather {
+  placement at;
+  char *memory;
+  int size, packed_bits;
+  term terms[MAX_TERMS];  // Those that are the same along each row come first.
+  int term_count, row_term_count;
+  bool by_row, by_column;
+} gather;
 
-// Another thread may have the rest of the byte.
-static void write_element(const packed_tensor *tensor, int64_t index, uint8_t element) {
-  int64_t bit = index * tensor->bits;
-  uint8_t *byte = &tensor->bytes[bit >> 3];
-  __atomic_fetch_and(byte, (uint8_t) ~(((1 << tensor->bits) - 1) << (bit & 7)), __ATOMIC_RELAXED);
-  __atomic_fetch_or(byte, (uint8_t)(element << (bit & 7)), __ATOMIC_RELAXED);
-}
-
-// Moves `count` adjacent elements between the tensor and a byte each.
-static void transfer_run(const packed_tensor *tensor, int64_t first, uint8_t *elements,
-                         int64_t count, bool writes) {
-  int shift = tensor->bits == 4 ? 1 : 2;  // From elements to bytes.
-  for (int64_t i = 0; i < count;) {
-    int64_t index = first + i, bytes = (count - i) >> shift;
-    if (bytes && index >> shift << shift == index) {
-      uint8_t *whole = tensor->bytes + (index >> shift);
-      writes ? tensor->moves->pack(whole, elements + i, bytes, tensor->bits)
-             : tensor->moves->unpack(elements + i, whole, bytes, tensor->bits);
-      i += bytes << shift;
-    } else if (writes) {
-      write_element(tensor, index, elements[i++]);
-    } else {
-      elements[i++] = read_element(tensor, index);
-    }
+// Adds `count` terms at one point to `index`, or returns false for NOWHERE.
+static inline bool displace(const term *terms, int count, int64_t row, int64_t column,
+                            int64_t *index) {
+  for (int t = 0; t < count; t++) {
+    const view *positions = terms[t].positions;
+    uint32_t position = *(const uint32_t *)(view_row(positions, row) + column * positions->step);
+    if (position == NOWHERE) return false;
+    *index += position * terms[t].stride;
   }
+  return true;
 }
 
-// `elements` has no gaps.
-static void transfer_rows(const packed_tensor *tensor, placement at, const target *elements,
-                          bool writes) {
-  int64_t runs = at.pitch == elements->columns ? 1 : elements->rows;
-  int64_t count = elements->rows / runs * elements->columns;
-  for (int64_t run = 0; run < runs; run++) {
-    transfer_run(tensor, at.first + run * at.pitch, (uint8_t *)elements->data + run * count, count,
-                 writes);
-  }
-}
-
-static void load_packed(const packed_tensor *tensor, placement at, const view *offsets,
-                        const target *out) {
-  bool in_runs = at.step == 1 && !offsets->step;
-  if (in_runs && !offsets->pitch) {
-    at.first += offset_at(offsets, 0, 0);
-    transfer_rows(tensor, at, out, false);
-    return;
-  }
-  for (int64_t row = 0; row < out->rows; row++, at.first += at.pitch) {
-    uint8_t *elements = (uint8_t *)out->data + row * out->pitch;
-    if (in_runs && offset_at(offsets, row, 0) != NO_OFFSET) {
-      transfer_run(tensor, at.first + offset_at(offsets, row, 0), elements, out->columns, false);
+// Returns false if the whole tile is NOWHERE.
+static bool find_terms(worker *worker, const step *load, gather *gather) {
+  gather->term_count = gather->row_term_count = 0;
+  gather->by_row = gather->at.pitch;
+  gather->by_column = gather->at.step;
+  for (int t = 0; t < load->arg_count; t++) {
+    term term = {worker_evaluate(worker, load->args[t], NULL),
+                 load->source->access->terms[t].stride};
+    bool by_row = varies_by_row(term.positions) && worker->tile.rows > 1;
+    if (!by_row && !term.positions->step) {
+      if (!displace(&term, 1, 0, 0, &gather->at.first)) return false;
       continue;
     }
-    for (int64_t column = 0; column < out->columns; column++) {
-      int64_t offset = offset_at(offsets, row, column);
-      elements[column] =
-          offset == NO_OFFSET ? 0 : read_element(tensor, at.first + column * at.step + offset);
+    gather->by_row |= by_row;
+    gather->by_column |= term.positions->step != 0;
+    int place = term.positions->step ? gather->term_count : gather->row_term_count++;
+    if (place < gather->term_count) gather->terms[gather->term_count] = gather->terms[place];
+    gather->terms[place] = term;
+    gather->term_count++;
+  }
+  return true;
+}
+
+// Lists the addresses of `count` points that start at a row's first, and go down or across. Only
+// the first `term_count` terms take part, and NOWHERE gives `nowhere`.
+static void list_points(const gather *gather, int term_count, int64_t row, bool down, int64_t count,
+                        const char *nowhere, const char **restrict points) {
+  const placement *at = &gather->at;
+  int64_t size = gather->size, spacing = (down ? at->pitch : at->step) * size;
+  const char *first = gather->memory + (at->first + row * at->pitch) * size;
+  for (int t = 0; t < term_count; t++) {
+    const view *positions = gather->terms[t].positions;
+    const char *next = view_row(positions, row);
+    int64_t stride = gather->terms[t].stride * size,
+            step = down ? positions->pitch : positions->step;
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < count; i++, next += step) {
+      uint32_t position = *(const uint32_t *)next;
+      const char *start = t ? points[i] : first + i * spacing;
+      points[i] =
+          position == NOWHERE || (t && start == nowhere) ? nowhere : start + position * stride;
     }
+  }
+}
+
+static void gather_packed(const gather *gather, const move_loops *moves, const target *out) {
+  const packed_tensor tensor = {(uint8_t *)gather->memory, gather->packed_bits, moves};
+  const placement *at = &gather->at;
+  bool in_runs = at->step == 1 && gather->term_count == gather->row_term_count;
+  if (in_runs && !gather->term_count) {
+    packed_transfer(&tensor, at->first, at->pitch, out, false);
+    return;
+  }
+  for (int64_t row = 0; row < out->rows; row++) {
+    char *to = out->data + row * out->pitch;
+    for (int64_t column = 0; column < out->columns; column++) {
+      int64_t index = at->first + row * at->pitch + column * at->step;
+      bool found = displace(gather->terms, gather->term_count, row, column, &index);
+      if (found && in_runs) {
+        packed_transfer(&tensor, index, 0, &(target){to, 0, 1, out->columns, 1}, false);
+        break;
+      }
+      to[column] = (char)(found ? packed_element(&tensor, index) : 0);
+    }
+  }
+}
+
+// Copies elements that no view can describe.
+static void gather_elements(worker *worker, const gather *gather, const target *out) {
+  const move_loops *moves = worker->program->simd->moves;
+  const char **points = (const char **)worker->spare_slot;
+  int last = gather->term_count - 1, size = gather->size;
+  if (gather->row_term_count >= last) {
+    // The last term goes element by element, and the others move whole rows.
+    list_points(gather, last, 0, true, out->rows, NULL, points);
+    view from = {gather->memory + gather->at.first * size, gather->at.pitch * size,
+                 gather->at.step * size, last ? points : NULL};
+    moves->gather(out, &from, gather->terms[last].positions, gather->terms[last].stride * size);
+    return;
+  }
+  for (int64_t row = 0; row < out->rows; row++) {
+    list_points(gather, gather->term_count, row, false, out->columns, (const char *)zeros, points);
+    moves->copy(&(target){out->data + row * out->pitch, size, out->columns, 1, size},
+                &(view){.rows = points});
   }
 }
 
 // ---- Loads and stores -------------------------------------------------------------------------
 
-static view list_rows(worker *worker, int step, view from, view offsets) {
-  const char **rows = (const char **)worker_slot(worker, step);
-  for (int64_t row = 0, count = worker->tile.rows; row < count; row++) {
-    int64_t offset = offset_at(&offsets, row, 0);
-    rows[row] = offset == NO_OFFSET ? (const char *)zeros : from.data + row * from.pitch + offset;
-  }
-  return (view){.step = from.step, .rows = rows};
-}
-
-view tile_load(worker *worker, int step, const target *home) {
+void tile_load(worker *worker, int step, const target *home) {
   const struct step *load = &worker->program->steps.items[step];
-  const view nothing = {.data = (const char *)zeros};
-  if (!tile_is_inside(worker, load->source->access)) return nothing;
-  const view *offsets = load->arg_count ? worker_evaluate(worker, load->args[0], NULL) : &nothing;
-  bool one_offset = !offsets->pitch && !offsets->step;
-  if (one_offset && offset_at(offsets, 0, 0) == NO_OFFSET) return nothing;
-
-  placement at = place(worker, load->source->access);
-  char *memory = worker->buffers[load->source->buffer].memory;
-  bool by_row = at.pitch || offsets->pitch, by_column = at.step || offsets->step;
-  const move_loops *moves = worker->program->simd->moves;
-  if (load->packed_bits) {
-    target out = worker_place(worker, step, by_row, by_column, NULL);
-    load_packed(&(packed_tensor){(uint8_t *)memory, load->packed_bits, moves}, at, offsets, &out);
-    return view_of(&out, by_row, by_column);
+  view *result = &worker->values[step].view;
+  gather gather;
+  gather.at = place(worker, load->source->access);
+  gather.memory = worker->buffers[load->source->buffer].memory;
+  gather.size = load->size;
+  gather.packed_bits = load->packed_bits;
+  const placement *at = &gather.at;
+  if (!tile_is_inside(worker, load->source->access) || !find_terms(worker, load, &gather)) {
+    *result = (view){.data = (const char *)zeros};
+  } else if (load->packed_bits) {
+    target out = worker_place(worker, step, gather.by_row, gather.by_column, NULL);
+    gather_packed(&gather, worker->program->simd->moves, &out);
+  } else if (!gather.term_count) {
+    *result = (view){gather.memory + at->first * load->size, at->pitch * load->size,
+                     at->step * load->size, NULL};
+    expect_more(worker, result->data, *at, load->size);
+  } else if (at->step == 1 && gather.term_count == gather.row_term_count) {
+    const char **rows = (const char **)worker_slot(worker, step);
+    list_points(&gather, gather.term_count, 0, true, worker->tile.rows, (const char *)zeros, rows);
+    *result = (view){.step = load->size, .rows = rows};
+  } else {
+    target out = worker_place(worker, step, gather.by_row, gather.by_column, home);
+    gather_elements(worker, &gather, &out);
   }
-  view from = {memory + at.first * load->size, at.pitch * load->size, at.step * load->size, NULL};
-  if (one_offset) {
-    from.data += offset_at(offsets, 0, 0);
-    return from;
-  }
-  if (at.step == 1 && !offsets->step) return list_rows(worker, step, from, *offsets);
-  target out = worker_place(worker, step, by_row, by_column, home);
-  moves->gather(&out, &from, offsets);
-  return view_of(&out, by_row, by_column);
 }
 
 void tile_store(worker *worker, const store *store, bool streams) {
@@ -162,9 +201,9 @@ void tile_store(worker *worker, const store *store, bool streams) {
   char *memory = worker->buffers[store->source->buffer].memory;
   if (store->bits < 8) {
     worker_evaluate(worker, store->value, NULL);
-    target elements = *worker_pack(worker, store->value, tile->rows, tile->columns);
-    elements.rows = tile->rows;
-    transfer_rows(&(packed_tensor){(uint8_t *)memory, store->bits, moves}, at, &elements, true);
+    char *elements = (char *)worker_pack(worker, store->value, tile->rows, tile->columns)->data;
+    packed_transfer(&(packed_tensor){(uint8_t *)memory, store->bits, moves}, at.first, at.pitch,
+                    &(target){elements, tile->columns, tile->rows, tile->columns, 1}, true);
     return;
   }
   int size = store->bits / 8;

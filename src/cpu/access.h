@@ -4,7 +4,8 @@
 #include "cpu/worker.h"
 
 bool tile_is_inside(const worker *worker, const element_access *access);
-view tile_indices(worker *worker, int step);
-view tile_load(worker *worker, int step, const target *home);
+// These two set the step's view.
+void tile_indices(worker *worker, int step);
+void tile_load(worker *worker, int step, const target *home);
 // Evaluates what it stores. With `streams`, that bypasses the caches.
 void tile_store(worker *worker, const store *store, bool streams);

@@ -18,10 +18,16 @@ static void copy_part(void *context, int part) {
   int64_t reads = traffic->from_bytes / CACHE_LINE, writes = traffic->to_bytes / CACHE_LINE;
   int64_t read = share_start(reads, part, job->parts),
           write = share_start(writes, part, job->parts);
-  job->moves->mix_lines(traffic->to + write * CACHE_LINE,
-                        share_start(writes, part + 1, job->parts) - write,
-                        traffic->from + read * CACHE_LINE,
-                        share_start(reads, part + 1, job->parts) - read, job->streams);
+  reads = share_start(reads, part + 1, job->parts) - read;
+  writes = share_start(writes, part + 1, job->parts) - write;
+  target to = {traffic->to + write * CACHE_LINE, 0, 1, writes * CACHE_LINE, 1};
+  view from = {.data = traffic->from + read * CACHE_LINE, .step = 1};
+  if (reads && reads == writes) {
+    (job->streams ? job->moves->stream : job->moves->copy)(&to, &from);
+  } else {
+    job->moves->mix_lines(to.data, writes, from.data, reads, job->streams);
+  }
+  job->moves->finish_streaming();
 }
 
 // The variants are all, half or one of the threads, each with cached and then streaming stores.

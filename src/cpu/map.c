@@ -13,7 +13,7 @@ typedef struct estimate {
   int64_t bytes_read, bytes_written;
   int widest;  // The largest element that a loop makes at every point, in bytes.
   int loops;   // How many do.
-  bool gathers_rows, gathers_elements;
+  bool gathers_rows, gathers_elements, broadcasts;
 } estimate;
 
 static int64_t points_along(const kernel *kernel, uint32_t axes) {
@@ -22,6 +22,24 @@ static int64_t points_along(const kernel *kernel, uint32_t axes) {
     if (axes >> axis & 1) points *= kernel->extents[axis];
   }
   return points;
+}
+
+// Loads of one buffer probably overlap, so only the first counts.
+static bool is_first_load(const kernel *kernel, int index) {
+  for (int i = 0; i < index; i++) {
+    const instruction *earlier = &kernel->instructions[i];
+    if (earlier->op.prim == PRIM_LOAD && earlier->buffer == kernel->instructions[index].buffer)
+      return false;
+  }
+  return true;
+}
+
+static bool loops_everywhere(const program *program, const step *step) {
+  if (!step->loop || points_along(program->kernel, step->axes) < kernel_points(program->kernel))
+    return false;
+  if (step->kind != STEP_SELECT) return true;
+  const struct step *condition = &program->steps.items[step->args[0]];
+  return condition->kind != STEP_INSIDE && condition->axes >> (program->kernel->rank - 1);
 }
 
 static estimate estimate_work(const program *program) {
@@ -34,7 +52,7 @@ static estimate estimate_work(const program *program) {
     int64_t count = points_along(kernel, instruction->axes);
     work.nanoseconds += 0.02 * primitives[instruction->op.prim].cost * (double)count;
     if (instruction->op.prim != PRIM_LOAD) continue;
-    work.bytes_read += dtype_bytes(instruction->op.dtype, count);
+    if (is_first_load(kernel, i)) work.bytes_read += dtype_bytes(instruction->op.dtype, count);
     const element_access *access = instruction->access;
     bool in_rows = access->strides[last] == 1;
     if (access->term_count) *(in_rows ? &work.gathers_rows : &work.gathers_elements) = true;
@@ -45,10 +63,12 @@ static estimate estimate_work(const program *program) {
   }
   for (int i = 0; i < program->steps.count; i++) {
     const step *step = &program->steps.items[i];
-    if (!step->loop || points_along(kernel, step->axes) < points) continue;
-    if (step->kind == STEP_SELECT && program->steps.items[step->args[0]].kind == STEP_INSIDE)
-      continue;
+    if (!loops_everywhere(program, step)) continue;
     work.loops++;
+    for (int k = 0; k < step->arg_count; k++) {
+      uint32_t axes = program->steps.items[step->args[k]].axes;
+      work.broadcasts |= axes && axes != step->axes;
+    }
     work.widest = (int)max64(work.widest, step->size);
   }
   work.nanoseconds += 0.01 * (double)(work.bytes_read + work.bytes_written) +
@@ -65,13 +85,28 @@ static int default_threads(const estimate *work, int team) {
 // Values that pass between loops should stay in the nearest cache. Without any, larger tiles only
 // save overhead. Each thread gets several tiles, so that their shares come out even.
 static int default_tile(const map *map, const estimate *work) {
-  enum { VALUE_BYTES = 8192, LARGE_TILE = 16384, TILES_PER_THREAD = 8 };
+  enum { VALUE_BYTES = 8192, TILES_PER_THREAD = 2 };
   const kernel *kernel = map->program.kernel;
-  bool direct = !work->loops || (work->loops == 1 && kernel->rank == 1 && !map->streams);
-  int64_t tile = direct ? LARGE_TILE : VALUE_BYTES / max64(work->widest, 2);
+  bool direct = !work->loops || (work->loops == 1 && !work->broadcasts && !map->streams);
+  int64_t tile = direct ? MAX_TILE : VALUE_BYTES / max64(work->widest, 2);
+  // Narrow rows take several passes, and lists of them take room.
+  if (direct && (kernel->extents[kernel->rank - 1] < BLOCK || work->gathers_elements))
+    tile = MAX_TILE / 8;
   if (map->threads == 1) return (int)tile;
-  int64_t share = kernel_points(kernel) / map->threads / TILES_PER_THREAD;
-  return (int)clamp64((int64_t)1 << floor_log2(share | 1), tile_choices[0], tile);
+  int64_t share = ceil_div(kernel_points(kernel), map->threads);
+  return (int)round_up(ceil_div(share, max64(ceil_div(share, tile), TILES_PER_THREAD)), BLOCK);
+}
+
+// A chain of loops reads only at its start, and would leave memory idle for the rest. So the loops
+// share out the prefetching of the next tile.
+static void share_prefetching(program *program, const estimate *work) {
+  int64_t bytes_per_point = ceil_div(work->bytes_read, kernel_points(program->kernel));
+  for (int i = 0; i < program->steps.count; i++) {
+    step *step = &program->steps.items[i];
+    if (!loops_everywhere(program, step)) continue;
+    step->ahead_lines = (int)ceil_div(bytes_per_point * BLOCK / CACHE_LINE, work->loops);
+    program->looks_ahead = true;
+  }
 }
 
 static const char *name_of(const grid *grid, const estimate *work) {
@@ -105,6 +140,7 @@ wgops_status map_prepare(const kernel *kernel, const wgops_tuning *tuning, const
   TRY(program_build(kernel, simd, &map->program));
   estimate work = estimate_work(&map->program);
   map->streams = work.bytes_read + work.bytes_written > cache_bytes;
+  if (map->streams) share_prefetching(&map->program, &work);
   map->threads = threads ? threads : default_threads(&work, team);
   if (!tile) tile = default_tile(map, &work);
   TRY(grid_plan(kernel, tile, &map->program.arena, &map->grid));

@@ -45,21 +45,13 @@ static int add_loop(program *program, const instruction *instruction, const int 
 
 static int add_load(program *program, const instruction *instruction, const int *steps_of) {
   const element_access *access = instruction->access;
-  const arithmetic_loops *loops = program->simd->arithmetic;
   step load = {.kind = STEP_LOAD,
                .size = tile_element_size(instruction->op.dtype),
                .axes = instruction->axes,
                .source = instruction,
                .packed_bits = wgops_dtype_bits(instruction->op.dtype) % 8};
-  for (int t = 0; t < access->term_count; t++) {
-    step offset = {.size = sizeof(int64_t),
-                   .args = {steps_of[access->terms[t].position], load.args[0]},
-                   .arg_count = t ? 2 : 1,
-                   .loop = t ? loops->add_offset : loops->offset,
-                   .constant = access->terms[t].stride * load.size};
-    load.args[0] = program_add(program, offset);
-    load.arg_count = 1;
-  }
+  load.arg_count = access->term_count;
+  for (int t = 0; t < load.arg_count; t++) load.args[t] = steps_of[access->terms[t].position];
   return program_add(program, load);
 }
 

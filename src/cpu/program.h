@@ -9,7 +9,7 @@ typedef enum step_kind {
   STEP_SELECT,    // A loop, unless the condition lets it pass whole rows on.
   STEP_CONSTANT,  // The low bytes of `constant`.
   STEP_SCALAR,    // Numbered `constant`.
-  STEP_LOAD,      // Its argument, if any, displaces each element by so many bytes.
+  STEP_LOAD,      // Its arguments are the positions of its terms.
   STEP_INDEX,     // As an int64.
   STEP_INSIDE,
 } step_kind;
@@ -17,7 +17,7 @@ typedef enum step_kind {
 typedef struct step {
   step_kind kind;
   int size;  // Of an element of the result, in bytes.
-  int args[MAX_ARGS], arg_count;
+  int args[MAX_TERMS], arg_count;
   int uses;
   uint32_t axes;  // Those along which the result can change.
 
@@ -25,6 +25,7 @@ typedef struct step {
   int64_t constant;
   const void *table;
   const char *fault;
+  int ahead_lines;            // Its share of prefetching the next tile, for each block.
   const instruction *source;  // Of a step that has an access.
   int packed_bits;            // Of a load whose elements are under a byte.
 } step;
@@ -40,6 +41,7 @@ typedef struct program {
   const simd *simd;
   arena arena;
   wgops_status status;  // The first failure in building it.
+  bool looks_ahead;     // Whether any step has `ahead_lines`.
   LIST(step) steps;
   LIST(store) stores;
 } program;

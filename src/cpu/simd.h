@@ -14,14 +14,15 @@ typedef struct operands {
   int64_t walks[MAX_ARGS];
   int64_t constant;
   const void *table;
+  // The loop prefetches so many cache lines from here on with each block, to read while it
+  // computes.
+  const char *ahead;
+  int64_t ahead_lines;
 } operands;
 
 // Computes `count` elements, and may read and write on to the end of the last block. Returns
 // whether one of the first `count` faulted.
 typedef bool loop(void *restrict out, const operands *in, int64_t count);
-
-// Marks an offset that comes from a position of NOWHERE.
-#define NO_OFFSET INT64_MIN
 
 // Where a rectangle of elements lies. Distances are in bytes, and zero repeats a row or an element.
 typedef struct view {
@@ -47,8 +48,6 @@ typedef struct arithmetic_loops {
   // These are by the logarithm of the element's size, as all arrays of four are.
   loop *select[4];
   loop *position[2][WGOPS_DTYPE_END];  // By whether it wraps. `constant` is the extent.
-  // A position times `constant` as an int64, or NO_OFFSET; the second adds an earlier offset.
-  loop *offset, *add_offset;
 } arithmetic_loops;
 
 typedef struct maths_loops {
@@ -73,8 +72,9 @@ typedef struct move_loops {
   // As `copy`, past the caches where it can. Call `finish_streaming` before others read.
   void (*stream)(const target *to, const view *from);
   void (*finish_streaming)(void);
-  // As `copy`, with each element displaced by its int64 in `offsets`, or zero for NO_OFFSET.
-  void (*gather)(const target *to, const view *from, const view *offsets);
+  // As `copy`, with each element displaced by its position times `stride` bytes. NOWHERE gives
+  // zero, and so does a listed row that is NULL.
+  void (*gather)(const target *to, const view *from, const view *positions, int64_t stride);
   // Spreads elements of 2 or 4 bits to a byte each, and back. Both take whole packed bytes.
   void (*unpack)(uint8_t *restrict to, const uint8_t *from, int64_t bytes, int bits);
   void (*pack)(uint8_t *restrict to, const uint8_t *from, int64_t bytes, int bits);

@@ -12,9 +12,19 @@
 typedef struct value {
   view view;
   bool is_current;
-  char *slot;     // Scratch memory for the view, if it has needed any.
-  target packed;  // A copy without gaps or repeats, in a slot of its own; stale if it has no rows.
+  char *slot;   // Scratch memory for the view, if it has needed any.
+  view packed;  // A copy with its elements adjacent, in a slot of its own.
+  char *packed_slot;
+  int64_t packed_rows, packed_columns;
 } value;
+
+// Memory that the next tile will probably touch.
+typedef struct lookahead {
+  const char *data;
+  int64_t lines;
+} lookahead;
+
+enum { MAX_LOOKAHEADS = 8 };
 
 typedef struct worker {
   const program *program;
@@ -24,9 +34,13 @@ typedef struct worker {
   tile tile;
   const char *fault;
 
+  lookahead lookaheads[MAX_LOOKAHEADS];
+  int lookahead_count;
+
   value *values;
   // Slots hold a tile of any dtype. Those given back form a list, and are the first to be reused.
   char *unused_slots, *free_slots;
+  char *spare_slot;  // For a step's own use, once it has its arguments.
 } worker;
 
 // The scratch memory that each worker needs.
@@ -37,19 +51,19 @@ void worker_advance(worker *worker);
 
 // The value of a step on this tile. Given `home`, it may be computed straight into that.
 const view *worker_evaluate(worker *worker, int step, const target *home);
-// The value with its elements adjacent, as `rows` by `columns`.
-const target *worker_pack(worker *worker, int step, int64_t rows, int64_t columns);
+// An evaluated step's value without gaps or repeats, as `rows` by `columns`.
+const view *worker_pack(worker *worker, int step, int64_t rows, int64_t columns);
 // Scratch memory for a step's value.
 char *worker_slot(worker *worker, int step);
+// Gives a step a view that varies as told, at `home` if that suits, and says where to fill it in.
+target worker_place(worker *worker, int step, bool by_row, bool by_column, const target *home);
+// Gives back the slots of those of a step's arguments that will not be needed again.
+void worker_release_args(worker *worker, const step *user);
 
 static inline bool varies_by_row(const view *view) { return view->rows || view->pitch; }
+static inline bool is_uniform(const view *view) { return !varies_by_row(view) && !view->step; }
 
-// Where to compute a step that varies as told: at `home` if that suits, else in its slot.
-target worker_place(worker *worker, int step, bool by_row, bool by_column, const target *home);
-
-// Rows that are at least this long are worth a loop each, to save copying them together.
-enum { LONG_ROW = 2 * BLOCK };
-
-static inline view view_of(const target *target, bool by_row, bool by_column) {
-  return (view){target->data, by_row ? target->pitch : 0, by_column ? target->size : 0, NULL};
+// Whether rows are worth a loop each, to save copying them together.
+static inline bool rows_are_long(int64_t columns) {
+  return columns == BLOCK || columns / BLOCK >= 2;
 }

@@ -85,19 +85,21 @@ ONE_BY_ONE(rem_F32, F32, remainder_f32(x, y))
 ONE_BY_ONE(rem_F64, F64, fmod(x, y))
 UNARY(not_BOOL, U8, U8, x == 0)
 
-// The sum of a negative index and the extent is in range only if the index was.
-#define POSITION_LOOP(name, T, wraps)                                       \
-  static bool name(void *restrict out, const operands *in, int64_t count) { \
-    const T *indices = in->data[0];                                         \
-    U64 extent = (U64)in->constant;                                         \
-    U32 faults = 0;                                                         \
-    for (int64_t i = 0; i < count; i++) {                                   \
-      I64 index = indices[i];                                               \
-      U64 position = (U64)index + ((wraps) && index < 0 ? extent : 0);      \
-      faults |= position >= extent;                                         \
-      ((U32 *)out)[i] = position < extent ? (U32)position : NOWHERE;        \
-    }                                                                       \
-    return faults;                                                          \
+// This works on the halves of an index, since narrow lanes are faster. A negative index is in
+// range if adding the extent to its low half carries.
+#define POSITION_LOOP(name, T, wraps)                                        \
+  static bool name(void *restrict out, const operands *in, int64_t count) {  \
+    const T *indices = in->data[0];                                          \
+    U32 extent = (U32)in->constant, faults = 0;                              \
+    for (int64_t i = 0; i < count; i++) {                                    \
+      U32 high = (U32)((U64)indices[i] >> 32),                               \
+          from_end = (wraps) && high == UINT32_MAX ? high : 0;               \
+      U32 position = (U32)indices[i] + (extent & from_end);                  \
+      U32 outside = (position >= extent) | (high != from_end) ? NOWHERE : 0; \
+      faults |= outside;                                                     \
+      ((U32 *)out)[i] = position | outside;                                  \
+    }                                                                        \
+    return faults;                                                           \
   }
 
 POSITION_LOOP(position_I32, I32, false)
@@ -105,10 +107,6 @@ POSITION_LOOP(position_U32, U32, false)
 POSITION_LOOP(position_I64, I64, false)
 POSITION_LOOP(wrapped_position_I32, I32, true)
 POSITION_LOOP(wrapped_position_I64, I64, true)
-
-UNARY(offset, I64, U32, x == NOWHERE ? NO_OFFSET : x * in->constant)
-LOOP(add_offset, I64, U32 x = ARGUMENT(U32, 0);
-     I64 y = ARGUMENT(I64, 1), (x == NOWHERE) | (y == NO_OFFSET) ? NO_OFFSET : y + x * in->constant)
 
 #define ON(name, dtype, T) [WGOPS_##dtype] = name##_##T
 #define UNSIGNED(name) ON(name, U8, U8), ON(name, U16, U16), ON(name, U32, U32), ON(name, U64, U64)
@@ -150,6 +148,4 @@ const arithmetic_loops FOR_THIS_ISA(arithmetic) =
         .position = {{ON(position, I32, I32), ON(position, U32, U32), ON(position, I64, I64)},
                      {ON(wrapped_position, I32, I32), ON(position, U32, U32),
                       ON(wrapped_position, I64, I64)}},
-        .offset = offset,
-        .add_offset = add_offset,
 };

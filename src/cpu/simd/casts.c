@@ -28,14 +28,24 @@ UNARY(extend_sign, U8, U8, (x ^ (U8)in->constant) - (U8)in->constant)
 
 // ---- Between integers and floats --------------------------------------------------------------
 
+// For integers under 32 bits. It limits the magnitude as an integer, which makes better vectors.
+INLINE I32 saturate_small(F32 x, I32 lowest, I32 highest) {
+  I32 size = (I32)bits_of(fabsf(x)), most = (I32)bits_of(0x1p16F);
+  U32 limited = (U32)(size < most ? size : most) | (bits_of(x) ^ (U32)size);
+  I32 whole = (I32)float_of(limited & -(U32)(x == x));
+  whole = whole > lowest ? whole : lowest;
+  return whole < highest ? whole : highest;
+}
+
 // NaN gives zero. `highest` may round up to a power of two, which is the first value past it.
-#define SATURATE(F, T, lowest, highest)                                                \
-  INLINE T saturate_##F##_##T(F x) {                                                   \
-    F raised = x > (F)(lowest) ? x : (F)(lowest);                                      \
-    F number = (lowest) == 0 || x == x ? raised : 0;                                   \
-    if (sizeof(T) < 4) return (T)(I32)(number < (F)(highest) ? number : (F)(highest)); \
-    return number >= (F)(highest) ? (highest) : (T)number;                             \
-  }                                                                                    \
+#define SATURATE(F, T, lowest, highest)                                \
+  INLINE T saturate_##F##_##T(F x) {                                   \
+    if (sizeof(T) < 4 && sizeof(F) == 4)                               \
+      return (T)saturate_small((F32)x, (I32)(lowest), (I32)(highest)); \
+    F raised = x > (F)(lowest) ? x : (F)(lowest);                      \
+    F number = (lowest) == 0 || x == x ? raised : 0;                   \
+    return number >= (F)(highest) ? (highest) : (T)number;             \
+  }                                                                    \
   UNARY(F##_to_##T, T, F, saturate_##F##_##T(x))
 
 #define WITH_FLOATS(T, lowest, highest) \
@@ -86,12 +96,15 @@ UNARY(look_up_f32, U8, U32,
       ((const U8 *)in->table)[STICKY(x, 32 - F32_KEY_BITS) >> (32 - F32_KEY_BITS)])
 
 #ifdef __F16C__
-#define VECTOR_LOOP(name, Out, In, statement)                                                \
-  static bool name(void *restrict out, const operands *in, int64_t count) {                  \
-    const In *from = in->data[0];                                                            \
-    Out *to = out;                                                                           \
-    _Pragma("GCC unroll 4") for (int64_t i = 0; i < count; i += VECTOR_BYTES / 4) statement; \
-    return false;                                                                            \
+#define VECTOR_LOOP(name, Out, In, statement)                               \
+  static bool name(void *restrict out, const operands *in, int64_t count) { \
+    for (int64_t block = 0; block < count; block += BLOCK) {                \
+      prefetch_ahead(in, block);                                            \
+      const In *from = (const In *)in->data[0] + block;                     \
+      Out *to = (Out *)out + block;                                         \
+      for (int i = 0; i < BLOCK; i += VECTOR_BYTES / 4) statement;          \
+    }                                                                       \
+    return false;                                                           \
   }
 #endif
 

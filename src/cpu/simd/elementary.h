@@ -49,11 +49,15 @@ INLINE exponential split_exp(F32 x) {
 
 // e^x * 2^shift. Scaling in two halves reaches both the subnormals and infinity.
 INLINE F32 scaled_exp(F32 x, I32 shift) {
-  exponential e = split_exp(at_most(at_least(x, -104), 90));
+  const F32 limit = 104;
+  // Compilers find the instruction for a minimum of integers, but not for one of floats.
+  I32 size = (I32)bits_of(fabsf(x)), most = (I32)bits_of(limit);
+  exponential e = split_exp(with_sign_of(x, float_of((U32)(size < most ? size : most))));
   I32 exponent = e.exponent + shift;
   // Masks make much of some inputs very negative, and a product that underflows can be slow.
-  F32 first = x < -104 ? 0 : power_of_two(exponent >> 1);
-  return (e.excess * first + first) * power_of_two(exponent - (exponent >> 1));
+  F32 first = float_of(bits_of(power_of_two(exponent >> 1)) & -(U32)(x > -limit));
+  F32 result = (e.excess * first + first) * power_of_two(exponent - (exponent >> 1));
+  return float_of(bits_of(result) | -(U32)(x != x));
 }
 
 INLINE F32 exp_f32(F32 x) { return scaled_exp(x, 0); }

@@ -29,6 +29,7 @@ typedef LANES_OF(F64) lanes_F64;
 #define SLEEF_LOOP(name, T, ulps, ...)                                              \
   static bool name##_##T(void *restrict out, const operands *in, int64_t count) {   \
     for (int64_t i = 0; i < count; i += (int64_t)(sizeof(lanes_##T) / sizeof(T))) { \
+      if (i % BLOCK == 0) prefetch_ahead(in, i);                                    \
       lanes_##T x[2];                                                               \
       for (int k = 0; k < 2; k++) memcpy(&x[k], OPERAND(T, k, i), sizeof *x);       \
       lanes_##T result = SLEEF_##T(name, ulps)(__VA_ARGS__);                        \

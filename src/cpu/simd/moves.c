@@ -6,6 +6,7 @@
 #include "cpu/simd/loop.h"
 
 typedef U8 vector __attribute__((vector_size(VECTOR_BYTES)));
+typedef U8 loose_vector __attribute__((vector_size(VECTOR_BYTES), aligned(1), may_alias));
 
 // Calls an inline function with the element's size as a constant.
 #define WITH_SIZE(size, function, ...)        \
@@ -18,35 +19,27 @@ typedef U8 vector __attribute__((vector_size(VECTOR_BYTES)));
 
 // ---- Whole rows -------------------------------------------------------------------------------
 
-// Scattered rows defeat the hardware's prefetcher, so this asks for one that comes later.
-INLINE void prefetch_row(const view *from, int64_t row, int64_t rows, int64_t bytes) {
-  enum { MOST_BYTES = 1024 };
-  if (row >= rows) return;
-  const char *data = view_row(from, row);
-  for (int64_t at = 0; at < min64(bytes, MOST_BYTES); at += CACHE_LINE)
-    __builtin_prefetch(data + at);
+// Compilers split a plain memcpy into narrower moves than the processor has.
+INLINE void copy_piece(char *to, const char *from, size_t bytes) {
+  if (bytes < VECTOR_BYTES) {
+    memcpy(to, from, bytes);
+    return;
+  }
+  for (size_t at = 0; at < bytes; at += VECTOR_BYTES) {
+    *(loose_vector *)(to + at) = *(const loose_vector *)(from + at);
+  }
 }
 
-static int64_t rows_ahead(const target *to, const view *from) {
-  enum { BYTES_AHEAD = 2048 };
-  return from->rows ? 1 + BYTES_AHEAD / (to->columns * to->size + CACHE_LINE) : to->rows;
-}
+INLINE void copy_line(char *to, const char *from) { copy_piece(to, from, CACHE_LINE); }
 
 // Rows of `piece` bytes up to twice that take two moves, which may overlap.
 INLINE void copy_short_rows(target to, view from, size_t piece) {
   size_t last = (size_t)(to.columns * to.size) - piece;
+#pragma GCC unroll 2
   for (int64_t row = 0; row < to.rows; row++, to.data += to.pitch) {
     const char *data = view_row(&from, row);
-    memcpy(to.data, data, piece);
-    memcpy(to.data + last, data + last, piece);
-  }
-}
-
-INLINE void copy_line(char *to, const char *from) {
-  for (int at = 0; at < CACHE_LINE; at += VECTOR_BYTES) {
-    vector part;
-    memcpy(&part, from + at, VECTOR_BYTES);
-    memcpy(to + at, &part, VECTOR_BYTES);
+    copy_piece(to.data, data, piece);
+    if (last) copy_piece(to.data + last, data + last, piece);
   }
 }
 
@@ -67,15 +60,18 @@ static void finish_streaming(void) {
 #endif
 }
 
-// Stores between the two ends are aligned.
+// Stores between the two ends are aligned. Listed rows are scattered, which defeats the hardware's
+// prefetcher, so each line that is copied asks for its like in a later row.
 INLINE void copy_long_rows(target to, view from, bool streams) {
-  int64_t bytes = to.columns * to.size, ahead = rows_ahead(&to, &from);
+  enum { BYTES_AHEAD = 4096 };
+  int64_t bytes = to.columns * to.size, ahead = from.rows ? ceil_div(BYTES_AHEAD, bytes) : 0;
   for (int64_t row = 0; row < to.rows; row++, to.data += to.pitch) {
-    prefetch_row(&from, row + ahead, to.rows, bytes);
-    const char *data = view_row(&from, row);
+    const char *data = view_row(&from, row),
+               *later = view_row(&from, min64(row + ahead, to.rows - 1));
     int64_t at = (int64_t)(-(uintptr_t)to.data % CACHE_LINE);
     if (at) streams ? (void)memcpy(to.data, data, (size_t)at) : copy_line(to.data, data);
     for (; at + CACHE_LINE <= bytes; at += CACHE_LINE) {
+      if (ahead) __builtin_prefetch(later + at);
       streams ? stream_line(to.data + at, data + at) : copy_line(to.data + at, data + at);
     }
     if (at == bytes) continue;
@@ -85,13 +81,14 @@ INLINE void copy_long_rows(target to, view from, bool streams) {
 }
 
 static void copy_rows(const target *to, const view *from) {
-  switch (floor_log2((to->columns * to->size - 1) | 1)) {
+  switch (floor_log2(to->columns * to->size)) {
     case 0: copy_short_rows(*to, *from, 1); break;
     case 1: copy_short_rows(*to, *from, 2); break;
     case 2: copy_short_rows(*to, *from, 4); break;
     case 3: copy_short_rows(*to, *from, 8); break;
     case 4: copy_short_rows(*to, *from, 16); break;
     case 5: copy_short_rows(*to, *from, 32); break;
+    case 6: copy_short_rows(*to, *from, 64); break;
     default: copy_long_rows(*to, *from, false); break;
   }
 }
@@ -116,10 +113,10 @@ INLINE void fill_in_pieces(target to, view from, int64_t piece, size_t size) {
     vector pattern = splat(view_row(&from, row), size);
     int64_t at = 0;
     do {
-      memcpy(to.data + at, &pattern, (size_t)piece);
+      copy_piece(to.data + at, (const char *)&pattern, (size_t)piece);
       at += piece;
     } while (piece >= 16 && at < last);
-    memcpy(to.data + last, &pattern, (size_t)piece);
+    copy_piece(to.data + last, (const char *)&pattern, (size_t)piece);
   }
 }
 
@@ -140,48 +137,78 @@ INLINE void fill_rows(const target *to, const view *from, size_t size) {
 
 // ---- Single elements --------------------------------------------------------------------------
 
-// One element in each of `count` places; with `offsets`, each is displaced by its own.
+// One element from each of `count` places, displaced by a position each if there are any.
 typedef struct run {
   char *to;
-  const char *from, *offsets;
-  int64_t count, to_step, from_step, offset_step;
+  const char *from, *positions;
+  int64_t count, to_step, from_step, position_step, stride;
 } run;
 
-INLINE void move_run(run run, size_t size) {
-  static const U64 zero;
+INLINE void move_run(run run, bool gathers, size_t size) {
 #pragma GCC unroll 4
   for (int64_t i = 0; i < run.count; i++) {
-    I64 offset = run.offsets ? *(const I64 *)(run.offsets + i * run.offset_step) : 0;
-    const char *from = run.from + i * run.from_step;
-    memcpy(run.to + i * run.to_step, offset == NO_OFFSET ? (const char *)&zero : from + offset,
-           size);
+    U32 position = gathers ? *(const U32 *)(run.positions + i * run.position_step) : 0;
+    char *to = run.to + i * run.to_step;
+    if (__builtin_expect(position == NOWHERE, false)) {
+      memset(to, 0, size);
+    } else {
+      memcpy(to, run.from + i * run.from_step + position * run.stride, size);
+    }
+  }
+}
+
+INLINE void move_across(const target *to, const view *from, const view *positions, int64_t stride,
+                        bool gathers, size_t size) {
+  const int64_t next = (int64_t)size;
+  for (int64_t row = 0; row < to->rows; row++) {
+    run run = {to->data + row * to->pitch,
+               view_row(from, row),
+               view_row(positions, row),
+               to->columns,
+               next,
+               from->step,
+               positions->step,
+               stride};
+    if (!run.from) {
+      memset(run.to, 0, (size_t)to->columns * size);
+    } else if (gathers && !run.from_step && run.position_step == 4 && stride == next) {
+      // The commonest case, with its constants in sight.
+      move_run((struct run){run.to, run.from, run.positions, run.count, next, 0, 4, next}, true,
+               size);
+    } else {
+      move_run(run, gathers, size);
+    }
+  }
+}
+
+INLINE void move_down(const target *to, const view *from, const view *positions, int64_t stride,
+                      bool gathers, size_t size) {
+  for (int64_t column = 0; column < to->columns; column++) {
+    move_run((run){to->data + column * (int64_t)size, from->data + column * from->step,
+                   positions->data + column * positions->step, to->rows, to->pitch, from->pitch,
+                   positions->pitch, stride},
+             gathers, size);
   }
 }
 
 // Runs go down the columns where rows are very short, or where that keeps the reads closer.
-INLINE void move_elements(const target *to, const view *from, const view *offsets, size_t size) {
-  bool down = to->rows > to->columns && to->columns < 8;
-  down |= to->rows >= 8 && llabs(from->step) > max64(llabs(from->pitch), CACHE_LINE);
-  view none = {0};
-  const view *by = offsets ? offsets : &none;
-  run run = {to->data, from->data, by->data, to->columns, (int64_t)size, from->step, by->step};
-  if (down)
-    run = (struct run){to->data, from->data, by->data, to->rows, to->pitch, from->pitch, by->pitch};
-  for (int64_t i = 0; i < (down ? to->columns : to->rows); i++) {
-    move_run(run, size);
-    run.to += down ? (int64_t)size : to->pitch;
-    run.from += down ? from->step : from->pitch;
-    if (offsets) run.offsets += down ? by->step : by->pitch;
+INLINE void move_elements(const target *to, const view *from, const view *positions, int64_t stride,
+                          bool gathers, size_t size) {
+  bool is_narrow = to->rows > to->columns && to->columns < 8;
+  bool is_transposed = to->rows >= 8 && llabs(from->step) > max64(llabs(from->pitch), CACHE_LINE);
+  if (!from->rows && !positions->rows && (is_narrow || is_transposed)) {
+    move_down(to, from, positions, stride, gathers, size);
+  } else {
+    move_across(to, from, positions, stride, gathers, size);
   }
 }
 
-static void gather(const target *to, const view *from, const view *offsets) {
-  if (!offsets->data) __builtin_unreachable();
-  WITH_SIZE(to->size, move_elements, to, from, offsets)
+static void gather(const target *to, const view *from, const view *positions, int64_t stride) {
+  WITH_SIZE(to->size, move_elements, to, from, positions, stride, true)
 }
 
 static void copy_elements(const target *to, const view *from) {
-  WITH_SIZE(to->size, move_elements, to, from, NULL)
+  WITH_SIZE(to->size, move_elements, to, from, from, 0, false)
 }
 
 // ---- Transposes -------------------------------------------------------------------------------
@@ -219,22 +246,106 @@ INLINE void transpose_square(char *to, int64_t pitch, const char *from, int64_t 
 }
 
 // The last square of each row and column overlaps the one before.
-INLINE void transpose(target to, view from, int size) {
+INLINE void transpose_squares(target to, view from, int size) {
+  enum { BYTES_AHEAD = 2 * CACHE_LINE };
   const int side = SQUARE_BYTES / size;
-  for (int64_t top = 0; top < to.rows; top += side) {
-    int64_t row = min64(top, to.rows - side);
-    for (int64_t left = 0; left < to.columns; left += side) {
-      int64_t column = min64(left, to.columns - side);
+  for (int64_t left = 0; left < to.columns; left += side) {
+    int64_t column = min64(left, to.columns - side);
+    for (int i = 0; i < side; i++)
+      __builtin_prefetch(from.data + (column + i) * from.step + BYTES_AHEAD);
+    for (int64_t top = 0; top < to.rows; top += side) {
+      int64_t row = min64(top, to.rows - side);
       transpose_square(to.data + row * to.pitch + column * size, to.pitch,
                        from.data + row * size + column * from.step, from.step, size);
     }
   }
 }
 
+static void copy(const target *rectangle, const view *from);
+
+static bool is_transposed(const target *to, const view *from) {
+  return from->pitch == to->size && from->step &&
+         min64(to->rows, to->columns) * to->size >= SQUARE_BYTES;
+}
+
+// Strips go through a buffer, so that each cache line on either side is visited once. Lines that
+// are a power of two apart would evict each other between visits.
+static void transpose(const target *to, const view *from,
+                      void (*write)(const target *, const view *)) {
+  enum { STRIP_BYTES = 16384 };
+  _Alignas(CACHE_LINE) char strip[STRIP_BYTES + CACHE_LINE * CACHE_LINE];
+  int64_t size = to->size, rows = min64(CACHE_LINE / size, to->rows);
+  int64_t columns = min64(STRIP_BYTES / CACHE_LINE, to->columns);
+  bool is_staged = write != copy || to->pitch % (16 * size * CACHE_LINE / 8) == 0;
+  target staged = {strip, round_up(columns * size, CACHE_LINE) | CACHE_LINE, rows, columns,
+                   to->size};
+  for (int64_t left = 0; left < to->columns; left += columns) {
+    for (int64_t top = 0; top < to->rows; top += rows) {
+      int64_t row = min64(top, to->rows - rows), column = min64(left, to->columns - columns);
+      view source = {from->data + row * size + column * from->step, size, from->step, NULL};
+      target part = {to->data + row * to->pitch + column * size, to->pitch, rows, columns,
+                     to->size};
+      WITH_SIZE(size, transpose_squares, is_staged ? staged : part, source)
+      if (is_staged) write(&part, &(view){strip, staged.pitch, size, NULL});
+    }
+  }
+}
+
+// ---- Short strides ----------------------------------------------------------------------------
+
+// With a constant stride, the compiler makes shuffles of these.
+#define SHUFFLE_LOOPS(T)                                                                     \
+  INLINE void take_every_##T(T *restrict to, const T *from, int64_t count, int64_t stride) { \
+    for (int64_t i = 0; i < count; i++) to[i] = from[i * stride];                            \
+  }                                                                                          \
+  INLINE void interleave_##T(T *restrict to, const T *from, int64_t count, int64_t step,     \
+                             int64_t ways) {                                                 \
+    for (int64_t i = 0; i < count; i++) {                                                    \
+      for (int64_t k = 0; k < ways; k++) to[i * ways + k] = from[k * step + i];              \
+    }                                                                                        \
+  }
+
+SHUFFLE_LOOPS(U8)
+SHUFFLE_LOOPS(U16)
+SHUFFLE_LOOPS(U32)
+
+#define BY_TYPE(size, function, to, from, ...)                                   \
+  ((size) == 1   ? function##_U8((U8 *)(to), (const U8 *)(from), __VA_ARGS__)    \
+   : (size) == 2 ? function##_U16((U16 *)(to), (const U16 *)(from), __VA_ARGS__) \
+                 : function##_U32((U32 *)(to), (const U32 *)(from), __VA_ARGS__))
+
+// These two return false, having done nothing, if they have no loop for the layout.
+static bool copy_every_few(const target *to, const view *from) {
+  if (to->size > 4 || to->columns < 16) return false;
+  int64_t stride = from->step / to->size;
+  for (int64_t row = 0; row < to->rows; row++) {
+    char *out = to->data + row * to->pitch;
+    const char *in = view_row(from, row);
+    switch (stride) {
+      case -1: BY_TYPE(to->size, take_every, out, in, to->columns, -1); break;
+      case 2: BY_TYPE(to->size, take_every, out, in, to->columns, 2); break;
+      case 3: BY_TYPE(to->size, take_every, out, in, to->columns, 3); break;
+      default: return false;
+    }
+  }
+  return true;
+}
+
+static bool copy_interleaved(const target *to, const view *from) {
+  if (to->size > 4 || from->pitch != to->size || to->pitch != to->columns * to->size) return false;
+  int64_t step = from->step / to->size;
+  switch (to->columns) {
+    case 2: BY_TYPE(to->size, interleave, to->data, from->data, to->rows, step, 2); return true;
+    case 3: BY_TYPE(to->size, interleave, to->data, from->data, to->rows, step, 3); return true;
+    case 4: BY_TYPE(to->size, interleave, to->data, from->data, to->rows, step, 4); return true;
+    default: return false;
+  }
+}
+
 // ---- Choosing ---------------------------------------------------------------------------------
 
 // Makes one row of rows that follow on from each other on both sides.
-static target joined(const target *to, const view *from) {
+INLINE target joined(const target *to, const view *from) {
   bool follows = !from->rows && from->pitch == to->columns * from->step;
   if (!follows || to->pitch != to->columns * to->size) return *to;
   return (target){to->data, 0, 1, to->rows * to->columns, to->size};
@@ -246,9 +357,9 @@ static void copy(const target *rectangle, const view *from) {
     copy_rows(&to, from);
   } else if (from->step == 0) {
     WITH_SIZE(to.size, fill_rows, &to, from)
-  } else if (from->pitch == to.size && min64(to.rows, to.columns) * to.size >= SQUARE_BYTES) {
-    WITH_SIZE(to.size, transpose, to, *from)
-  } else {
+  } else if (is_transposed(&to, from)) {
+    transpose(&to, from, copy);
+  } else if (!copy_every_few(&to, from) && !copy_interleaved(&to, from)) {
     copy_elements(&to, from);
   }
 }
@@ -260,6 +371,8 @@ static void stream(const target *rectangle, const view *from) {
   bool whole_lines = ((int64_t)(uintptr_t)to.data | to.pitch | bytes) % CACHE_LINE == 0;
   if (from->step == to.size && (whole_lines || bytes >= SHORTEST_RAGGED_ROW)) {
     copy_long_rows(to, *from, true);
+  } else if (from->step != to.size && is_transposed(&to, from)) {
+    transpose(&to, from, stream);
   } else {
     copy(&to, from);
   }
@@ -317,7 +430,6 @@ INLINE void mix_groups(char *to, int64_t writes, const char *from, int64_t reads
 
 static void mix_lines(char *to, int64_t writes, const char *from, int64_t reads, bool streams) {
   streams ? mix_groups(to, writes, from, reads, true) : mix_groups(to, writes, from, reads, false);
-  if (streams) finish_streaming();
 }
 
 const move_loops FOR_THIS_ISA(moves) = {copy,   stream, finish_streaming, gather,
