@@ -18,7 +18,8 @@ include(cmake/dependencies.cmake)
 
 if(WGOPS_SANITIZE)
   add_compile_options(-g -fsanitize=address,undefined -fno-sanitize-recover=all)
-  add_link_options(-fsanitize=address,undefined)
+  # ASan calls dlopen() itself, so only a process-wide search path finds the Vulkan loader.
+  add_link_options(-fsanitize=address,undefined $<$<PLATFORM_ID:Linux>:LINKER:--disable-new-dtags>)
 endif()
 include(cmake/embed.cmake)
 include(cmake/protobuf.cmake)

@@ -22,6 +22,7 @@ set(test_environment
   XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache
   XDG_RUNTIME_DIR=${CMAKE_CURRENT_BINARY_DIR}
   OMP_WAIT_POLICY=passive
+  LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp
   WGOPS=${PROJECT_BINARY_DIR}/wgops)
 
 function(register_test name)
