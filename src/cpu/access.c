@@ -208,6 +208,7 @@ void tile_store(worker *worker, const store *store, bool streams) {
   }
   int size = store->bits / 8;
   target home = {memory + at.first * size, at.pitch * size, tile->rows, tile->columns, size};
+  if (!streams) expect_more(worker, home.data, at, size);
   const view *value = worker_evaluate(worker, store->value, streams ? NULL : &home);
   if (value->data != home.data) (streams ? moves->stream : moves->copy)(&home, value);
 }

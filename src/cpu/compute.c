@@ -55,14 +55,9 @@ static void take_lookahead(worker *worker, call *call, int64_t blocks) {
 }
 
 static bool run_rows(call *call, const target *out) {
-  const view *first = call->args[0];
   bool faulted = false;
   for (int64_t row = 0; row < out->rows; row++) {
-    // Listed rows are scattered, which defeats the hardware's prefetcher.
-    if (first->rows) {
-      call->in.ahead = first->rows[min64(row + 1, out->rows - 1)];
-      call->in.ahead_lines = call->sizes[0];
-    }
+    view_prefetch(call->args[0], row, out->rows);
     faulted |= run_row(call, row, out->data + row * out->pitch, out->columns);
     call->in.ahead += call->in.ahead_lines * (out->columns / BLOCK) * CACHE_LINE;
   }

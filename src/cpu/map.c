@@ -9,7 +9,7 @@ static const int tile_choices[] = {512, 1024, 2048, 4096, 8192, 16384, MAX_TILE,
 
 // The work in a kernel, as far as choosing tiles and threads needs it.
 typedef struct estimate {
-  double nanoseconds;  // On one core, from its caches.
+  double computing, moving;  // Nanoseconds on one core, from its caches.
   int64_t bytes_read, bytes_written;
   int widest;  // The largest element that a loop makes at every point, in bytes.
   int loops;   // How many do.
@@ -50,13 +50,13 @@ static estimate estimate_work(const program *program) {
   for (int i = 0; i < kernel->count; i++) {
     const instruction *instruction = &kernel->instructions[i];
     int64_t count = points_along(kernel, instruction->axes);
-    work.nanoseconds += 0.02 * primitives[instruction->op.prim].cost * (double)count;
+    work.computing += 0.02 * primitives[instruction->op.prim].cost * (double)count;
     if (instruction->op.prim != PRIM_LOAD) continue;
     if (is_first_load(kernel, i)) work.bytes_read += dtype_bytes(instruction->op.dtype, count);
     const element_access *access = instruction->access;
     bool in_rows = access->strides[last] == 1;
     if (access->term_count) *(in_rows ? &work.gathers_rows : &work.gathers_elements) = true;
-    if (!in_rows && instruction->axes >> last) work.nanoseconds += 0.3 * (double)count;
+    if (!in_rows && instruction->axes >> last) work.moving += 0.3 * (double)count;
   }
   for (int i = 0; i < program->stores.count; i++) {
     work.bytes_written += points * program->stores.items[i].bits / 8;
@@ -71,14 +71,14 @@ static estimate estimate_work(const program *program) {
     }
     work.widest = (int)max64(work.widest, step->size);
   }
-  work.nanoseconds += 0.01 * (double)(work.bytes_read + work.bytes_written) +
+  work.moving += 0.01 * (double)(work.bytes_read + work.bytes_written) +
                       (double)points / (double)kernel->extents[last];
   return work;
 }
 
 static int default_threads(const estimate *work, int team) {
   const double worth_a_thread = 2000;  // Nanoseconds.
-  double useful = work->nanoseconds / worth_a_thread;
+  double useful = (work->computing + work->moving) / worth_a_thread;
   return useful < team ? (int)max64((int64_t)useful, 1) : team;
 }
 
@@ -87,7 +87,7 @@ static int default_threads(const estimate *work, int team) {
 static int default_tile(const map *map, const estimate *work) {
   enum { VALUE_BYTES = 8192, TILES_PER_THREAD = 2 };
   const kernel *kernel = map->program.kernel;
-  bool direct = !work->loops || (work->loops == 1 && !work->broadcasts && !map->streams);
+  bool direct = !work->loops || (work->loops == 1 && !work->broadcasts && !map->program.looks_ahead);
   int64_t tile = direct ? MAX_TILE : VALUE_BYTES / max64(work->widest, 2);
   // Narrow rows take several passes, and lists of them take room.
   if (direct && (kernel->extents[kernel->rank - 1] < BLOCK || work->gathers_elements))
@@ -97,14 +97,14 @@ static int default_tile(const map *map, const estimate *work) {
   return (int)round_up(ceil_div(share, max64(ceil_div(share, tile), TILES_PER_THREAD)), BLOCK);
 }
 
-// A chain of loops reads only at its start, and would leave memory idle for the rest. So the loops
+// A chain of loops meets memory only at its ends, and would leave it idle in between. So the loops
 // share out the prefetching of the next tile.
-static void share_prefetching(program *program, const estimate *work) {
-  int64_t bytes_per_point = ceil_div(work->bytes_read, kernel_points(program->kernel));
+static void share_prefetching(program *program, int64_t bytes, int loops) {
+  int64_t bytes_per_point = ceil_div(bytes, kernel_points(program->kernel));
   for (int i = 0; i < program->steps.count; i++) {
     step *step = &program->steps.items[i];
     if (!loops_everywhere(program, step)) continue;
-    step->ahead_lines = (int)ceil_div(bytes_per_point * BLOCK / CACHE_LINE, work->loops);
+    step->ahead_lines = (int)ceil_div(bytes_per_point * BLOCK / CACHE_LINE, loops);
     program->looks_ahead = true;
   }
 }
@@ -129,7 +129,7 @@ static void describe(map *map, const estimate *work, int tile) {
 wgops_status map_prepare(const kernel *kernel, const wgops_tuning *tuning, const simd *simd,
                          int team, map *out_map) {
   // Past this much traffic, an output would be gone from the caches before anything read it.
-  const int64_t cache_bytes = 32 << 20;
+  const double cache_bytes = 32 << 20, nanoseconds_per_byte = 0.04;
   map *map = out_map;
   *map = (struct map){.team = team};
   int tile = tuning->knobs[WGOPS_TILE], threads = tuning->knobs[WGOPS_THREADS];
@@ -139,8 +139,10 @@ wgops_status map_prepare(const kernel *kernel, const wgops_tuning *tuning, const
   }
   TRY(program_build(kernel, simd, &map->program));
   estimate work = estimate_work(&map->program);
-  map->streams = work.bytes_read + work.bytes_written > cache_bytes;
-  if (map->streams) share_prefetching(&map->program, &work);
+  double bytes = (double)(work.bytes_read + work.bytes_written);
+  // Streaming is a pass of its own, so it pays only where there is little to compute.
+  map->streams = bytes > cache_bytes && work.computing < bytes * nanoseconds_per_byte;
+  if (bytes > cache_bytes) share_prefetching(&map->program, work.bytes_read + (map->streams ? 0 : work.bytes_written), work.loops);
   map->threads = threads ? threads : default_threads(&work, team);
   if (!tile) tile = default_tile(map, &work);
   TRY(grid_plan(kernel, tile, &map->program.arena, &map->grid));

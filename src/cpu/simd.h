@@ -35,6 +35,15 @@ static inline const char *view_row(const view *view, int64_t row) {
   return view->rows ? view->rows[row] : view->data + row * view->pitch;
 }
 
+// Listed rows are scattered. A touch of one that comes later sets the hardware's prefetcher going,
+// and is faster than asking for every line.
+static inline void view_prefetch(const view *view, int64_t row, int64_t row_count) {
+  enum { ROWS_AHEAD = 12 };
+  if (!view->rows || row + ROWS_AHEAD >= row_count) return;
+  __builtin_prefetch(view->rows[row + ROWS_AHEAD]);
+  __builtin_prefetch(view->rows[row + ROWS_AHEAD] + CACHE_LINE);
+}
+
 // A rectangle to be written. The elements of each row are adjacent.
 typedef struct target {
   char *data;

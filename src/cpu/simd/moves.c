@@ -35,7 +35,13 @@ INLINE void copy_line(char *to, const char *from) { copy_piece(to, from, CACHE_L
 // Rows of `piece` bytes up to twice that take two moves, which may overlap.
 INLINE void copy_short_rows(target to, view from, size_t piece) {
   size_t last = (size_t)(to.columns * to.size) - piece;
-#pragma GCC unroll 2
+  if (!last && !from.rows) {
+#pragma GCC unroll 4
+    for (int64_t row = 0; row < to.rows; row++) {
+      copy_piece(to.data + row * to.pitch, from.data + row * from.pitch, piece);
+    }
+    return;
+  }
   for (int64_t row = 0; row < to.rows; row++, to.data += to.pitch) {
     const char *data = view_row(&from, row);
     copy_piece(to.data, data, piece);
@@ -60,18 +66,16 @@ static void finish_streaming(void) {
 #endif
 }
 
-// Stores between the two ends are aligned. Listed rows are scattered, which defeats the hardware's
-// prefetcher, so each line that is copied asks for its like in a later row.
+// Stores between the two ends are aligned.
 INLINE void copy_long_rows(target to, view from, bool streams) {
-  enum { BYTES_AHEAD = 4096 };
-  int64_t bytes = to.columns * to.size, ahead = from.rows ? ceil_div(BYTES_AHEAD, bytes) : 0;
+  int64_t bytes = to.columns * to.size;
   for (int64_t row = 0; row < to.rows; row++, to.data += to.pitch) {
-    const char *data = view_row(&from, row),
-               *later = view_row(&from, min64(row + ahead, to.rows - 1));
+    view_prefetch(&from, row, to.rows);
+    const char *data = view_row(&from, row);
     int64_t at = (int64_t)(-(uintptr_t)to.data % CACHE_LINE);
     if (at) streams ? (void)memcpy(to.data, data, (size_t)at) : copy_line(to.data, data);
+#pragma GCC unroll 2
     for (; at + CACHE_LINE <= bytes; at += CACHE_LINE) {
-      if (ahead) __builtin_prefetch(later + at);
       streams ? stream_line(to.data + at, data + at) : copy_line(to.data + at, data + at);
     }
     if (at == bytes) continue;
