@@ -253,6 +253,26 @@ static void computes_every_primitive(void **state) {
   }
 }
 
+// Some of these become one loop, which must give the bits of two.
+static void chains_primitives(void **state) {
+  const primitive prims[] = {PRIM_ADD, PRIM_SUB,   PRIM_MUL,  PRIM_DIV,       PRIM_MIN,
+                             PRIM_MAX, PRIM_EQUAL, PRIM_LESS, PRIM_LESS_EQUAL};
+  for (int round = 0; round < 600; round++) {
+    primitive first = RANDOM_PICK(prims), second = prims[random_below(6)];
+    bool compares = first > PRIM_MAX, swaps = random_below(2);
+    wgops_dtype dtype = compares && swaps ? WGOPS_I32 : WGOPS_F32;
+    sketch sketch;
+    begin(&sketch, 1, &(int64_t){201});
+    int a = add_input(&sketch, dtype), b = add_input(&sketch, dtype), c = add_input(&sketch, dtype);
+    int inner =
+        add(&sketch, (operation){.prim = first, .dtype = compares ? WGOPS_BOOL : dtype}, a, b, 0);
+    operation outer = {.prim = compares ? PRIM_SELECT : second, .dtype = dtype};
+    add_output(&sketch, swaps && !compares ? add(&sketch, outer, c, inner, 0)
+                                           : add(&sketch, outer, inner, c, a));
+    check(*state, &sketch, (wgops_tuning){0});
+  }
+}
+
 // ---- Traversal --------------------------------------------------------------------------------
 
 // Broadcasts, reverses, skips, transposes and windows the access at random.
@@ -353,6 +373,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(casts_every_pair),
       cmocka_unit_test(computes_every_primitive),
+      cmocka_unit_test(chains_primitives),
       cmocka_unit_test(traverses_any_layout),
   };
 #ifdef __x86_64__

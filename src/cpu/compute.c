@@ -7,24 +7,24 @@
 // A step's loop with its arguments. Those past the last repeat the first, so all can be read.
 typedef struct call {
   const step *step;
-  int sizes[MAX_ARGS];
-  const view *args[MAX_ARGS];
+  int sizes[MAX_OPERANDS];
+  const view *args[MAX_OPERANDS];
   operands in;
 } call;
 
 // Less than a block goes through a whole one, so as to touch nothing past the tensors' ends.
 __attribute__((noinline)) static bool run_short(call *call, char *out, int64_t count) {
-  _Alignas(CACHE_LINE) uint64_t blocks[MAX_ARGS + 1][BLOCK];
+  _Alignas(CACHE_LINE) uint64_t blocks[MAX_OPERANDS + 1][BLOCK];
   const step *step = call->step;
-  for (int k = 0; k < MAX_ARGS; k++) {
+  for (int k = 0; k < MAX_OPERANDS; k++) {
     if (k < step->arg_count) {
       memset(blocks[k], 0, BLOCK * (size_t)call->sizes[k]);
       memcpy(blocks[k], call->in.data[k], (size_t)(count * call->sizes[k]));
     }
     call->in.data[k] = blocks[k < step->arg_count ? k : 0];
   }
-  bool faulted = step->loop(blocks[MAX_ARGS], &call->in, count);
-  memcpy(out, blocks[MAX_ARGS], (size_t)(count * step->size));
+  bool faulted = step->loop(blocks[MAX_OPERANDS], &call->in, count);
+  memcpy(out, blocks[MAX_OPERANDS], (size_t)(count * step->size));
   return faulted;
 }
 
@@ -32,11 +32,11 @@ __attribute__((noinline)) static bool run_short(call *call, char *out, int64_t c
 static inline bool run_row(call *call, int64_t row, char *out, int64_t count) {
   const step *step = call->step;
   operands *in = &call->in;
-  for (int k = 0; k < MAX_ARGS; k++) in->data[k] = view_row(call->args[k], row);
+  for (int k = 0; k < MAX_OPERANDS; k++) in->data[k] = view_row(call->args[k], row);
   if (count < BLOCK) return run_short(call, out, count);
   bool faulted = step->loop(out, in, count & -BLOCK);
   if (count % BLOCK == 0) return faulted;
-  for (int k = 0; k < MAX_ARGS; k++) {
+  for (int k = 0; k < MAX_OPERANDS; k++) {
     in->data[k] = (const char *)in->data[k] + ((count - BLOCK) * call->sizes[k] & in->walks[k]);
   }
   return step->loop(out + (count - BLOCK) * step->size, in, BLOCK) || faulted;
@@ -101,7 +101,7 @@ void compute_loop(worker *worker, int index, const target *home) {
   }
   bool row_by_row = !flat && rows_are_long(out.columns);
   for (int k = 0; k < step->arg_count; k++) lay_out(worker, &call, k, &out, row_by_row);
-  for (int k = step->arg_count; k < MAX_ARGS; k++) {
+  for (int k = step->arg_count; k < MAX_OPERANDS; k++) {
     call.args[k] = call.args[0];
     call.sizes[k] = call.sizes[0];
     call.in.walks[k] = call.in.walks[0];

@@ -35,7 +35,8 @@ static bool is_first_load(const kernel *kernel, int index) {
 }
 
 static bool loops_everywhere(const program *program, const step *step) {
-  if (!step->loop || points_along(program->kernel, step->axes) < kernel_points(program->kernel))
+  if (!step->loop || !step->uses ||
+      points_along(program->kernel, step->axes) < kernel_points(program->kernel))
     return false;
   if (step->kind != STEP_SELECT) return true;
   const struct step *condition = &program->steps.items[step->args[0]];
@@ -72,7 +73,7 @@ static estimate estimate_work(const program *program) {
     work.widest = (int)max64(work.widest, step->size);
   }
   work.moving += 0.01 * (double)(work.bytes_read + work.bytes_written) +
-                      (double)points / (double)kernel->extents[last];
+                 (double)points / (double)kernel->extents[last];
   return work;
 }
 
@@ -87,7 +88,8 @@ static int default_threads(const estimate *work, int team) {
 static int default_tile(const map *map, const estimate *work) {
   enum { VALUE_BYTES = 8192, TILES_PER_THREAD = 2 };
   const kernel *kernel = map->program.kernel;
-  bool direct = !work->loops || (work->loops == 1 && !work->broadcasts && !map->program.looks_ahead);
+  bool direct =
+      !work->loops || (work->loops == 1 && !work->broadcasts && !map->program.looks_ahead);
   int64_t tile = direct ? MAX_TILE : VALUE_BYTES / max64(work->widest, 2);
   // Narrow rows take several passes, and lists of them take room.
   if (direct && (kernel->extents[kernel->rank - 1] < BLOCK || work->gathers_elements))
@@ -142,7 +144,9 @@ wgops_status map_prepare(const kernel *kernel, const wgops_tuning *tuning, const
   double bytes = (double)(work.bytes_read + work.bytes_written);
   // Streaming is a pass of its own, so it pays only where there is little to compute.
   map->streams = bytes > cache_bytes && work.computing < bytes * nanoseconds_per_byte;
-  if (bytes > cache_bytes) share_prefetching(&map->program, work.bytes_read + (map->streams ? 0 : work.bytes_written), work.loops);
+  if (bytes > cache_bytes)
+    share_prefetching(&map->program, work.bytes_read + (map->streams ? 0 : work.bytes_written),
+                      work.loops);
   map->threads = threads ? threads : default_threads(&work, team);
   if (!tile) tile = default_tile(map, &work);
   TRY(grid_plan(kernel, tile, &map->program.arena, &map->grid));

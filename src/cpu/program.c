@@ -33,6 +33,8 @@ static int add_loop(program *program, const instruction *instruction, const int 
                .size = tile_element_size(op->dtype),
                .arg_count = primitives[op->prim].arg_count,
                .loop = loop_of(program->simd, op, operand),
+               .operand = operand,
+               .prim = op->prim,
                .constant = (int64_t)op->immediate,
                .fault = op->fault};
   for (int k = 0; k < step.arg_count; k++) step.args[k] = steps_of[instruction->args[k]];
@@ -101,5 +103,6 @@ wgops_status program_build(const kernel *kernel, const simd *simd, program *out_
     steps_of[i] = add_instruction(out_program, &kernel->instructions[i], steps_of);
     TRY(out_program->status);
   }
+  program_merge_steps(out_program);
   return WGOPS_OK;
 }

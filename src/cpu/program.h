@@ -14,14 +14,18 @@ typedef enum step_kind {
   STEP_INSIDE,
 } step_kind;
 
+_Static_assert((int)MAX_TERMS <= (int)MAX_OPERANDS, "a load takes its terms as arguments");
+
 typedef struct step {
   step_kind kind;
   int size;  // Of an element of the result, in bytes.
-  int args[MAX_TERMS], arg_count;
-  int uses;
+  int args[MAX_OPERANDS], arg_count;
+  int uses;       // None, if it has been merged into its user.
   uint32_t axes;  // Those along which the result can change.
 
   loop *loop;
+  wgops_dtype operand;  // If the loop is one primitive, its arguments' dtype.
+  primitive prim;
   int64_t constant;
   const void *table;
   const char *fault;
@@ -52,6 +56,9 @@ wgops_status program_build(const kernel *kernel, const simd *simd, program *out_
 // Both return the number of the step that has the result.
 int program_add(program *program, step step);
 int program_add_cast(program *program, int value, wgops_dtype from, wgops_dtype to, unsigned mode);
+
+// Joins neighbouring steps wherever one loop does both, to save a pass over the tile.
+void program_merge_steps(program *program);
 
 // In a tile, an element under a byte takes a whole one.
 static inline int tile_element_size(wgops_dtype dtype) { return (wgops_dtype_bits(dtype) + 7) / 8; }

@@ -6,12 +6,12 @@
 // Loops work in whole blocks of this many elements, so that they need no scalar remainder.
 enum { BLOCK = 64 };
 
-enum { CACHE_LINE = 64 };
+enum { CACHE_LINE = 64, MAX_OPERANDS = 4 };
 
 typedef struct operands {
-  const void *data[MAX_ARGS];
+  const void *data[MAX_OPERANDS];
   // ANDed with each block's index: -1 walks along the operand, and 0 repeats its first block.
-  int64_t walks[MAX_ARGS];
+  int64_t walks[MAX_OPERANDS];
   int64_t constant;
   const void *table;
   // The loop prefetches so many cache lines from here on with each block, to read while it
@@ -57,6 +57,12 @@ typedef struct arithmetic_loops {
   // These are by the logarithm of the element's size, as all arrays of four are.
   loop *select[4];
   loop *position[2][WGOPS_DTYPE_END];  // By whether it wraps. `constant` is the extent.
+  // Two float32 primitives in one pass, rounded as two: outer(inner(a, b), c), by outer and inner.
+  loop *pair[PRIM_MAX + 1][PRIM_MAX + 1];
+  loop *divide_by_sum;  // c / (a + b)
+  // compare(a, b) ? c : d, on 32-bit elements; by whether a and b are floats, and by the
+  // comparison.
+  loop *choose[2][PRIM_LESS_EQUAL + 1];
 } arithmetic_loops;
 
 typedef struct maths_loops {

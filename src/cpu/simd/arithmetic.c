@@ -35,55 +35,106 @@ static F32 remainder_f32(F32 x, F32 y) {
   BINARY(max_##T, T, T, x > y ? x : y)
 
 // Signed integers borrow the unsigned loops wherever the bits come out the same.
-#define INTEGER_LOOPS(U, I, bits)                                         \
-  INTEGER_ORDER_LOOPS(U)                                                  \
-  INTEGER_ORDER_LOOPS(I)                                                  \
-  BINARY(add_##U, U, U, x + y)                                            \
-  BINARY(sub_##U, U, U, x - y)                                            \
-  BINARY(mul_##U, U, U, 1U * x * y)                                       \
-  UNARY(neg_##U, U, U, -x)                                                \
-  UNARY(abs_##U, U, U, x)                                                 \
-  UNARY(abs_##I, U, I, x < 0 ? -(U)x : (U)x)                              \
-  BINARY(equal_##U, U8, U, x == y)                                        \
-  BINARY(and_##U, U, U, x &y)                                             \
-  BINARY(or_##U, U, U, x | y)                                             \
-  BINARY(xor_##U, U, U, x ^ y)                                            \
-  UNARY(not_##U, U, U, ~x)                                                \
-  BINARY(shift_left_##U, U, U, y < (bits) ? x << y : 0)                   \
-  BINARY(shift_right_##U, U, U, y < (bits) ? x >> y : 0)                  \
-  ONE_BY_ONE(div_##U, U, UNLESS_ZERO(y, x / y))                           \
-  ONE_BY_ONE(rem_##U, U, UNLESS_ZERO(y, x % y))                           \
-  ONE_BY_ONE(pow_##U, U, integer_power(x, y))                             \
-  ONE_BY_ONE(div_##I, I, UNLESS_ZERO(y, y == -1 ? (I)(0 - (U)x) : x / y)) \
-  ONE_BY_ONE(rem_##I, I, UNLESS_ZERO(y, y == -1 ? 0 : x % y))             \
-  ONE_BY_ONE(pow_##I, I, signed_power(x, y))                              \
+#define INTEGER_LOOPS(U, I, bits)                        \
+  INTEGER_ORDER_LOOPS(U)                                 \
+  INTEGER_ORDER_LOOPS(I)                                 \
+  BINARY(add_##U, U, U, x + y)                           \
+  BINARY(sub_##U, U, U, x - y)                           \
+  BINARY(mul_##U, U, U, 1U * x * y)                      \
+  UNARY(neg_##U, U, U, -x)                               \
+  UNARY(abs_##U, U, U, x)                                \
+  UNARY(abs_##I, U, I, x < 0 ? -(U)x : (U)x)             \
+  BINARY(equal_##U, U8, U, x == y)                       \
+  BINARY(and_##U, U, U, x &y)                            \
+  BINARY(or_##U, U, U, x | y)                            \
+  BINARY(xor_##U, U, U, x ^ y)                           \
+  UNARY(not_##U, U, U, ~x)                               \
+  BINARY(shift_left_##U, U, U, y < (bits) ? x << y : 0)  \
+  BINARY(shift_right_##U, U, U, y < (bits) ? x >> y : 0) \
+  ONE_BY_ONE(div_##U, U, UNLESS_ZERO(y, x / y))          \
+  ONE_BY_ONE(rem_##U, U, UNLESS_ZERO(y, x % y))          \
+  ONE_BY_ONE(pow_##U, U, integer_power(x, y))            \
+  ONE_BY_ONE(pow_##I, I, signed_power(x, y))             \
   LOOP(select_##U, U, U x = ARGUMENT(U, 1); U y = ARGUMENT(U, 2), ARGUMENT(U8, 0) ? x : y)
 
-#define FLOAT_LOOPS(T, f)                           \
-  ORDER_LOOPS(T)                                    \
-  BINARY(min_##T, T, T, (x < y) | (x != x) ? x : y) \
-  BINARY(max_##T, T, T, (x > y) | (x != x) ? x : y) \
-  BINARY(add_##T, T, T, x + y)                      \
-  BINARY(sub_##T, T, T, x - y)                      \
-  BINARY(mul_##T, T, T, (x * y))                    \
-  BINARY(div_##T, T, T, x / y)                      \
-  BINARY(equal_##T, U8, T, x == y)                  \
-  UNARY(neg_##T, T, T, -x)                          \
-  UNARY(abs_##T, T, T, fabs##f(x))                  \
-  UNARY(floor_##T, T, T, floor##f(x))               \
-  UNARY(ceil_##T, T, T, ceil##f(x))                 \
-  UNARY(rint_##T, T, T, rint##f(x))                 \
+#define SIGNED_DIVISION_LOOPS(U, I)                                       \
+  ONE_BY_ONE(div_##I, I, UNLESS_ZERO(y, y == -1 ? (I)(0 - (U)x) : x / y)) \
+  ONE_BY_ONE(rem_##I, I, UNLESS_ZERO(y, y == -1 ? 0 : x % y))
+
+#define ADD(x, y) ((x) + (y))
+#define MUL(x, y) ((x) * (y))
+#define DIV(x, y) ((x) / (y))
+#define MIN(x, y) (((x) < (y)) | ((x) != (x)) ? (x) : (y))
+#define MAX(x, y) (((x) > (y)) | ((x) != (x)) ? (x) : (y))
+
+#define FLOAT_LOOPS(T, f)             \
+  ORDER_LOOPS(T)                      \
+  BINARY(min_##T, T, T, MIN(x, y))    \
+  BINARY(max_##T, T, T, MAX(x, y))    \
+  BINARY(add_##T, T, T, x + y)        \
+  BINARY(sub_##T, T, T, x - y)        \
+  BINARY(mul_##T, T, T, (x * y))      \
+  BINARY(div_##T, T, T, x / y)        \
+  BINARY(equal_##T, U8, T, x == y)    \
+  UNARY(neg_##T, T, T, -x)            \
+  UNARY(abs_##T, T, T, fabs##f(x))    \
+  UNARY(floor_##T, T, T, floor##f(x)) \
+  UNARY(ceil_##T, T, T, ceil##f(x))   \
+  UNARY(rint_##T, T, T, rint##f(x))   \
   UNARY(sqrt_##T, T, T, sqrt##f(x))
 
 INTEGER_LOOPS(U8, I8, 8)
 INTEGER_LOOPS(U16, I16, 16)
 INTEGER_LOOPS(U32, I32, 32)
 INTEGER_LOOPS(U64, I64, 64)
+SIGNED_DIVISION_LOOPS(U8, I8)
+SIGNED_DIVISION_LOOPS(U16, I16)
+SIGNED_DIVISION_LOOPS(U64, I64)
 FLOAT_LOOPS(F32, f)
 FLOAT_LOOPS(F64, )
 ONE_BY_ONE(rem_F32, F32, remainder_f32(x, y))
 ONE_BY_ONE(rem_F64, F64, fmod(x, y))
 UNARY(not_BOOL, U8, U8, x == 0)
+
+// Doubles divide as vectors, and hold the quotient of two int32s closely enough to truncate.
+INLINE U32 quotient_i32(I32 x, I32 y) {
+  U32 quotient = (U32)(I32)((F64)x / (y == 0 || y == -1 ? 1 : y));
+  return y == -1 ? -quotient : quotient;
+}
+
+#define I32_DIVISION_LOOP(name, result)                                                 \
+  BINARY(unchecked_##name, U32, I32, y ? (result) : 0)                                  \
+  static bool name(void *restrict out, const operands *in, int64_t count) {             \
+    unchecked_##name(out, in, count);                                                   \
+    const I32 *divisors = in->data[1];                                                  \
+    U32 zeros = 0;                                                                      \
+    for (int64_t i = 0; i < (in->walks[1] ? count : 1); i++) zeros |= divisors[i] == 0; \
+    return zeros;                                                                       \
+  }
+
+I32_DIVISION_LOOP(div_I32, quotient_i32(x, y))
+I32_DIVISION_LOOP(rem_I32, (U32)x - quotient_i32(x, y) * (U32)y)
+
+#define PAIR_LOOP(name, INNER, result)                                                          \
+  LOOP(name, F32, F32 a = ARGUMENT(F32, 0); F32 b = ARGUMENT(F32, 1); F32 c = ARGUMENT(F32, 2); \
+       F32 inner = INNER(a, b), result)
+#define DEFINE_PAIR(OUTER, INNER) PAIR_LOOP(OUTER##_of_##INNER, INNER, OUTER(inner, c))
+#define PAIR_ENTRY(OUTER, INNER) [PRIM_##OUTER][PRIM_##INNER] = OUTER##_of_##INNER,
+#define EACH_PAIR(X) \
+  X(ADD, ADD)        \
+  X(ADD, MUL) X(MUL, ADD) X(MUL, MUL) X(MUL, DIV) X(MUL, MIN) X(MUL, MAX) X(MIN, MAX) X(MAX, MIN)
+EACH_PAIR(DEFINE_PAIR)
+PAIR_LOOP(divide_by_sum, ADD, c / inner)
+
+#define CHOOSE_LOOP(name, T, compare)             \
+  LOOP(name##_##T, U32, U32 c = ARGUMENT(U32, 2); \
+       U32 d = ARGUMENT(U32, 3), ARGUMENT(T, 0) compare ARGUMENT(T, 1) ? c : d)
+#define CHOOSE_LOOPS(T) \
+  CHOOSE_LOOP(if_equal, T, ==) CHOOSE_LOOP(if_less, T, <) CHOOSE_LOOP(if_less_equal, T, <=)
+#define CHOOSE_ENTRIES(T) \
+  { [PRIM_EQUAL] = if_equal_##T, [PRIM_LESS] = if_less_##T, [PRIM_LESS_EQUAL] = if_less_equal_##T }
+CHOOSE_LOOPS(I32)
+CHOOSE_LOOPS(F32)
 
 // This works on the halves of an index, since narrow lanes are faster. A negative index is in
 // range if adding the extent to its low half carries.
@@ -144,6 +195,9 @@ const arithmetic_loops FOR_THIS_ISA(arithmetic) =
                 [PRIM_RINT] = {FLOATS(rint)},
                 [PRIM_SQRT] = {FLOATS(sqrt)},
             },
+        .pair = {EACH_PAIR(PAIR_ENTRY)},
+        .divide_by_sum = divide_by_sum,
+        .choose = {CHOOSE_ENTRIES(I32), CHOOSE_ENTRIES(F32)},
         .select = {select_U8, select_U16, select_U32, select_U64},
         .position = {{ON(position, I32, I32), ON(position, U32, U32), ON(position, I64, I64)},
                      {ON(wrapped_position, I32, I32), ON(position, U32, U32),

@@ -96,16 +96,13 @@ UNARY(look_up_f32, U8, U32,
       ((const U8 *)in->table)[STICKY(x, 32 - F32_KEY_BITS) >> (32 - F32_KEY_BITS)])
 
 #ifdef __F16C__
-#define VECTOR_LOOP(name, Out, In, statement)                               \
-  static bool name(void *restrict out, const operands *in, int64_t count) { \
-    for (int64_t block = 0; block < count; block += BLOCK) {                \
-      prefetch_ahead(in, block);                                            \
-      const In *from = (const In *)in->data[0] + block;                     \
-      Out *to = (Out *)out + block;                                         \
-      for (int i = 0; i < BLOCK; i += VECTOR_BYTES / 4) statement;          \
-    }                                                                       \
-    return false;                                                           \
-  }
+#define VECTOR_LOOP(name, Out, In, statement)                   \
+  BLOCK_LOOP(                                                   \
+      name, for (int i = 0; i < BLOCK; i += VECTOR_BYTES / 4) { \
+        const In *from = (const In *)in->data[0] + block;       \
+        Out *to = (Out *)out + block;                           \
+        statement;                                              \
+      })
 #endif
 
 #if defined(__AVX512F__)

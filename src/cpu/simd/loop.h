@@ -45,23 +45,27 @@ INLINE F32 float_of(U32 bits) { return BITS_AS(F32, U32, bits); }
 // Operand `k` from element `i` on, as far as the end of that element's block.
 #define OPERAND(Type, k, i) ((const Type *)in->data[k] + ((i) & (in->walks[k] | (BLOCK - 1))))
 
-INLINE void prefetch_ahead(const operands *in, int64_t block) {
-  const char *first = in->ahead + block / BLOCK * in->ahead_lines * CACHE_LINE;
-  for (int64_t i = 0; i < in->ahead_lines; i++) __builtin_prefetch(first + i * CACHE_LINE);
-}
+// Runs `statement` for each block, and prefetches between them. The copy of the operands lets the
+// compiler keep them in registers.
+#define BLOCK_LOOP(name, statement)                                            \
+  static bool name(void *restrict out, const operands *given, int64_t count) { \
+    const operands in[1] = {*given};                                           \
+    const char *ahead = in->ahead;                                             \
+    for (int64_t block = 0; block < count; block += BLOCK) {                   \
+      for (int64_t i = 0; i < in->ahead_lines; i++, ahead += CACHE_LINE)       \
+        __builtin_prefetch(ahead);                                             \
+      statement                                                                \
+    }                                                                          \
+    return false;                                                              \
+  }
 
 // Defines a loop that gives `result` for each element, after `arguments` are declared.
-#define LOOP(name, Out, arguments, result)                                   \
-  static bool name(void *restrict out, const operands *in, int64_t count) {  \
-    for (int64_t block = 0; block < count; block += BLOCK) {                 \
-      prefetch_ahead(in, block);                                             \
-      _Pragma("GCC unroll 8") for (int64_t lane = 0; lane < BLOCK; lane++) { \
-        arguments;                                                           \
-        ((Out *)out)[block + lane] = (Out)(result);                          \
-      }                                                                      \
-    }                                                                        \
-    return false;                                                            \
-  }
+#define LOOP(name, Out, arguments, result)                                         \
+  BLOCK_LOOP(                                                                      \
+      name, _Pragma("GCC unroll 8") for (int64_t lane = 0; lane < BLOCK; lane++) { \
+        arguments;                                                                 \
+        ((Out *)out)[block + lane] = (Out)(result);                                \
+      })
 
 #define ARGUMENT(Type, k) ((const Type *)in->data[k] + (block & in->walks[k]))[lane]
 #define UNARY(name, Out, In, result) LOOP(name, Out, In x = ARGUMENT(In, 0), result)

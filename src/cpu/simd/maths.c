@@ -2,6 +2,7 @@
 #include <sleef.h>
 #include <string.h>
 
+#include "core/numbers.h"
 #include "cpu/simd/elementary.h"
 
 // SLEEF names a function by the lanes in its vector.
@@ -26,17 +27,15 @@
 typedef LANES_OF(F32) lanes_F32;
 typedef LANES_OF(F64) lanes_F64;
 
-#define SLEEF_LOOP(name, T, ulps, ...)                                              \
-  static bool name##_##T(void *restrict out, const operands *in, int64_t count) {   \
-    for (int64_t i = 0; i < count; i += (int64_t)(sizeof(lanes_##T) / sizeof(T))) { \
-      if (i % BLOCK == 0) prefetch_ahead(in, i);                                    \
-      lanes_##T x[2];                                                               \
-      for (int k = 0; k < 2; k++) memcpy(&x[k], OPERAND(T, k, i), sizeof *x);       \
-      lanes_##T result = SLEEF_##T(name, ulps)(__VA_ARGS__);                        \
-      memcpy((T *)out + i, &result, sizeof result);                                 \
-    }                                                                               \
-    return false;                                                                   \
-  }
+#define SLEEF_LOOP(name, T, ulps, ...)                                          \
+  BLOCK_LOOP(                                                                   \
+      name##_##T, for (int64_t i = block; i < min64(block + BLOCK, count);      \
+                       i += (int64_t)(sizeof(lanes_##T) / sizeof(T))) {         \
+        lanes_##T x[2];                                                         \
+        for (int k = 0; k < 2; k++) memcpy(&x[k], OPERAND(T, k, i), sizeof *x); \
+        lanes_##T result = SLEEF_##T(name, ulps)(__VA_ARGS__);                  \
+        memcpy((T *)out + i, &result, sizeof result);                           \
+      })
 
 #define OWN_F32(name) UNARY(name##_F32, F32, F32, name##_f32(x))
 #define SLEEF_F32_LOOP(name) SLEEF_LOOP(name, F32, u35, x[0])
