@@ -18,7 +18,8 @@ static void become(index_sum *sum, const char *before, const char *addend, const
 
 index_sum sum_start(shader *shader, bool wide, int64_t value) {
   index_sum sum = {.shader = shader, .wide = wide, .name = code_of("at%d", shader->name_count++)};
-  EMIT(shader, "  let %s = %s;\n", sum.name.text, size_of_width(&sum, value).text);
+  code start = value ? size_of_width(&sum, value) : code_of("%s()", wgsl_words(wide ? 64 : 32));
+  EMIT(shader, "  let %s = %s;\n", sum.name.text, start.text);
   return sum;
 }
 

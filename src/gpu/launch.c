@@ -5,11 +5,10 @@
 #include "gpu/runtime.h"
 
 // Faults are static texts, so a device meets only a few.
-static uint32_t fault_code(gpu *gpu, const char *fault) {
+static void remember_fault(gpu *gpu, const char *fault) {
   int at = 0;
   while (at < MOST_FAULTS - 1 && gpu->faults[at] && gpu->faults[at] != fault) at++;
   gpu->faults[at] = fault;
-  return (uint32_t)at + 1;
 }
 
 wgops_status gpu_kernel_create(gpu *gpu, wgops_status (*generate)(shader *shader),
@@ -27,10 +26,7 @@ wgops_status gpu_kernel_create(gpu *gpu, wgops_status (*generate)(shader *shader
   }
   text_free(&shader->source);
   text_free(&shader->declarations);
-  for (int i = 0; i < shader->blanks.count; i++) {
-    const shader_blank *blank = &shader->blanks.items[i];
-    if (blank->fault) shader->uniforms.items[blank->word] = fault_code(gpu, blank->fault);
-  }
+  for (int i = 0; i < shader->faults.count; i++) remember_fault(gpu, shader->faults.items[i]);
   made->base = (executable){.name = shader->name,
                             .source = text_string(&made->pipeline->source),
                             .tuning = shader->tuning};
@@ -59,7 +55,6 @@ wgops_status gpu_launch(wgops_device *device, executable *executable, const buff
   shader *shader = &kernel->shader;
   for (int i = 0; i < shader->blanks.count; i++) {
     const shader_blank *blank = &shader->blanks.items[i];
-    if (blank->fault) continue;
     shader->uniforms.items[blank->word] = (uint32_t)(scalars[blank->scalar] >> 32 * blank->half);
   }
   return pipeline_launch(gpu_of(device), kernel->pipeline, shader, buffers);

@@ -149,7 +149,7 @@ static void load_vectors(load *load, bool dense) {
                         : row_index(load, 0, true);
   if (dense) sum_add(&sum, "flat", 1);
   place at = {0, -1};
-  code wanted = load->packet->span == ONE_ROW ? is_wanted(load, UINT32_MAX, at) : (code){"true"};
+  code wanted = load->packet->period ? (code){"true"} : is_wanted(load, UINT32_MAX, at);
   code found = is_found(load, at);
   for (int word = 0; word < load->words; word++) {
     code unit = code_of("unit%d_%d", load->index, word / 4);
@@ -167,48 +167,68 @@ static void load_vectors(load *load, bool dense) {
   }
 }
 
-// Adds one row's share of a run of small elements that starts anywhere within a word.
-static void add_run(const load *load, int row) {
+// Reads the words under one row's run of small elements, which may start anywhere within a word.
+static void read_run(const load *load, int row) {
   shader *shader = load->shader;
   place at = {row, -1};
+  code run = code_of("run%d_%d", load->index, row);
   index_sum sum = row_index(load, row, true);
-  code found = is_found(load, at);
   code wanted = is_wanted(load, ~(1U << load->last), at);
-  code begin = shader_size(shader, load->access->begin[load->last]);
-  code end = shader_size(shader, load->access->end[load->last]);
-  bool second = load->packet->span == TWO_ROWS && row;
-  EMIT(shader, "  {\n    let lanes = lanes_between(%s, %s, x%d_%d, %d);\n", begin.text, end.text,
-       load->last, row, load->packet->lanes);
-  EMIT(shader, "    if %s & %s & (lanes.x < lanes.y)%s {\n", wanted.text, found.text,
-       second ? " & (wraps1 != 0u)" : "");
-  EMIT(shader, "      let at = u32(i32(%s) >> %du);\n      let shift = (%s * %du) & 31u;\n",
-       sum.name.text, floor_log2(32 / load->bits), sum.name.text, load->bits);
+  code reached = row ? code_of("(split < %du)", load->packet->lanes) : (code){"true"};
+  if (packet_is_cut(load->packet, load->access)) {
+    code begin = shader_size(shader, load->access->begin[load->last]);
+    code end = shader_size(shader, load->access->end[load->last]);
+    EMIT(shader, "  let %s_lanes = lanes_between(%s, %s, x%d_%d, %d);\n", run.text, begin.text,
+         end.text, load->last, row, load->packet->lanes);
+    reached = code_of("(%s_lanes.x < %s_lanes.y)", run.text, run.text);
+  }
+  code found = is_found(load, at);
+  EMIT(shader, "  let %s_shift = (%s * %du) & 31u;\n", run.text, sum.name.text, load->bits);
+  EMIT(shader, "  var %s: array<u32, %d>;\n", run.text, load->words + 1);
+  EMIT(shader, "  if %s & %s & %s {\n", wanted.text, reached.text, found.text);
+  EMIT(shader, "    let at = u32(i32(%s) >> %du);\n", sum.name.text, floor_log2(32 / load->bits));
   for (int word = 0; word <= load->words; word++) {
-    EMIT(shader, "      let word%d = %s[at + %du];\n", word, load->memory.name.text, word);
+    EMIT(shader, "    %s[%d] = %s[at + %du];\n", run.text, word, load->memory.name.text, word);
   }
+  EMIT(shader, "  }\n");
+}
+
+// Both rows are read before either is used, so that their loads are in flight together.
+static void load_runs(const load *load) {
+  int rows = packet_rows(load->packet);
+  for (int row = 0; row < rows; row++) read_run(load, row);
   for (int word = 0; word < load->words; word++) {
-    EMIT(shader, "      v%d_%d |= funnel(word%d, word%d, shift) & bits_between(lanes * %d - %d);\n",
-         load->index, word, word, word + 1, load->bits, word * 32);
+    code parts[2] = {0};
+    for (int row = 0; row < rows; row++) {
+      code run = code_of("run%d_%d", load->index, row);
+      parts[row] = code_of("%s_%d", run.text, word);
+      EMIT(load->shader, "  let %s = funnel(%s[%d], %s[%d], %s_shift)", parts[row].text, run.text,
+           word, run.text, word + 1, run.text);
+      if (packet_is_cut(load->packet, load->access)) {
+        EMIT(load->shader, " & bits_between(%s_lanes * %d - %d)", run.text, load->bits, word * 32);
+      }
+      EMIT(load->shader, ";\n");
+    }
+    code merged =
+        rows == 1 ? parts[0] : packet_merge_rows(parts[0].text, parts[1].text, load->bits, word);
+    EMIT(load->shader, "  let v%d_%d = %s;\n", load->index, word, merged.text);
   }
-  EMIT(shader, "    }\n  }\n");
 }
 
 static value_form load_contiguous(load *load) {
   const packet *packet = load->packet;
-  if (packet->span == ONE_ROW && is_aligned(load) && !packet_is_cut(packet, load->access)) {
+  if (!packet->period && is_aligned(load) && !packet_is_cut(packet, load->access)) {
     load_vectors(load, false);
     return PACKED;
   }
   load->memory = bind_memory(load->shader, load->index, (int)max64(load->bits, 32), false);
   // Two-bit elements are left out because a binding holds more of them than an i32 counts.
-  if (load->bits < 4 || load->bits >= 32 || packet->span == ROW_PER_LANE || load->memory.wide) {
+  if (load->bits < 4 || load->bits >= 32 || (packet->period && packet->period < packet->lanes) ||
+      load->memory.wide) {
     load_per_lane(load);
     return PER_LANE;
   }
-  for (int word = 0; word < load->words; word++) {
-    EMIT(load->shader, "  var v%d_%d = 0u;\n", load->index, word);
-  }
-  for (int row = 0; row < packet_rows(packet); row++) add_run(load, row);
+  load_runs(load);
   return PACKED;
 }
 

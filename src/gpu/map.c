@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "core/numbers.h"
+#include "gpu/address.h"
 #include "gpu/packet.h"
 
 enum { MOST_LANES = 16, TILE_THREADS = 256 };
@@ -11,20 +12,32 @@ static const int vector_counts[] = {1, 2, 4, 0};
 static const int vector_sizes[] = {4, 8, 16, 0};
 static const int tile_widths[] = {2, 4, 8, 16, 32, 0};
 
-// An axis along which some load is contiguous, where the last axis scatters it; or -1.
-static int transposed_axis(const kernel *kernel) {
+// An axis along which a load stays close, while the last axis scatters it; or -1.
+static int close_axis(const kernel *kernel, const element_access *access) {
   int last = kernel->rank - 1;
-  for (int i = 0; i < kernel->count; i++) {
-    const instruction *load = &kernel->instructions[i];
-    if (load->op.prim != PRIM_LOAD || llabs(load->access->strides[last]) <= 1) continue;
-    for (int axis = 0; axis < last; axis++) {
-      if (llabs(load->access->strides[axis]) == 1) return axis;
-    }
+  if (llabs(access->strides[last]) <= 1) return -1;
+  for (int axis = 0; axis < last; axis++) {
+    if (llabs(access->strides[axis]) == 1) return axis;
+  }
+  for (int t = 0; t < access->term_count; t++) {
+    uint32_t axes = kernel->instructions[access->terms[t].position].axes;
+    if (access->terms[t].stride == 1 && axes && floor_log2(axes) < last) return floor_log2(axes);
   }
   return -1;
 }
 
-static int choose_lanes(shader *shader, bool transposes) {
+static int transposed_axis(const kernel *kernel) {
+  // Rows shorter than a tile share their sectors as they are, and tiles need room for their slack.
+  if (kernel->extents[kernel->rank - 1] <= MOST_LANES || kernel_points(kernel) > 1 << 29) return -1;
+  int axis = -1;
+  for (int i = 0; i < kernel->count && axis < 0; i++) {
+    const instruction *load = &kernel->instructions[i];
+    if (load->op.prim == PRIM_LOAD) axis = close_axis(kernel, load->access);
+  }
+  return axis;
+}
+
+static int choose_lanes(shader *shader) {
   const kernel *kernel = shader->kernel;
   int last = kernel->rank - 1;
   int widest = 8;
@@ -45,8 +58,8 @@ static int choose_lanes(shader *shader, bool transposes) {
   int vector_bits = 8 * shader_knob(shader, WGOPS_VECTOR_BYTES, vector_sizes, 16);
   int fewest = (int)ceil_div(32, narrowest_store);
   int lanes = (int)clamp64(vector_bits / max64(widest, widest_store), fewest, MOST_LANES);
-  // A packet that stays within a row is worth being narrower; to a transposition, much narrower.
-  int narrowest = transposes ? fewest : (int)max64(lanes / 2, 64 / narrowest_store);
+  // A packet that stays within a row is worth being narrower.
+  int narrowest = (int)max64(lanes / 2, 64 / narrowest_store);
   for (int narrower = lanes; last && narrower >= narrowest; narrower /= 2) {
     if (kernel->extents[last] % narrower) continue;
     lanes = narrower;
@@ -62,7 +75,7 @@ static int64_t locate_in_tiles(packet *packet, int tall_axis) {
   shader *shader = packet->shader;
   const kernel *kernel = shader->kernel;
   int last = kernel->rank - 1;
-  int64_t across = kernel->extents[last] / packet->lanes;
+  int64_t across = ceil_div(kernel->extents[last], packet->lanes);
   int64_t down = kernel->extents[tall_axis];
   int usual_width = down < 16 ? 32 : (int)max64(16 / packet->lanes, 4);
   int64_t width = min64(shader_knob(shader, WGOPS_TILE, tile_widths, usual_width), across);
@@ -77,24 +90,34 @@ static int64_t locate_in_tiles(packet *packet, int tall_axis) {
   code last_x = shader_size(shader, across - 1);
   code last_y = shader_size(shader, down - 1);
   EMIT(shader, "  live = live && across <= %s && down <= %s;\n", last_x.text, last_y.text);
-  EMIT(shader, "  let x%d_0 = min(across, %s) * %du;\n", last, last_x.text, packet->lanes);
-  EMIT(shader, "  let x%d_0 = min(down, %s);\n", tall_axis, last_y.text);
+  // The coordinates of a row, which for ragged packets only serve to find where it starts.
+  const char *x = packet->period ? "y" : "x";
+  EMIT(shader, "  let %s%d_0 = min(down, %s);\n", x, tall_axis, last_y.text);
   code rest = {"rest"};
-  for (int axis = last - 1; axis >= 0; axis--) {
-    if (axis == tall_axis) continue;
-    code above = code_of("above%d", axis);
-    shader_divide(shader, rest.text, kernel->extents[axis], above.text,
-                  code_of("x%d_0", axis).text);
-    count *= kernel->extents[axis];
-    rest = above;
+  index_sum start = sum_start(shader, false, 0);
+  for (int64_t axis = last - 1, stride = kernel->extents[last]; axis >= 0;
+       stride *= kernel->extents[axis--]) {
+    code coordinate = code_of("%s%d_0", x, (int)axis);
+    if (axis != tall_axis) {
+      code above = code_of("above%d", (int)axis);
+      shader_divide(shader, rest.text, kernel->extents[axis], above.text, coordinate.text);
+      count *= kernel->extents[axis];
+      rest = above;
+    }
+    sum_add(&start, coordinate.text, stride);
   }
-  EMIT(shader, "  let flat = x%d_0", last);
-  int64_t stride = 1;
-  for (int axis = last - 1; axis >= 0; axis--) {
-    stride *= kernel->extents[axis + 1];
-    EMIT(shader, " + x%d_0 * %s", axis, shader_size(shader, stride).text);
+  EMIT(shader, "  let %s%d_0 = min(across, %s) * %du;\n", x, last, last_x.text, packet->lanes);
+  if (!packet->period) {
+    EMIT(shader, "  let flat = %s + x%d_0;\n", start.name.text, last);
+    return count;
   }
-  EMIT(shader, ";\n");
+  // A ragged packet belongs to the row that it starts in.
+  EMIT(shader, "  let end = %s + %s;\n", start.name.text,
+       shader_size(shader, kernel->extents[last]).text);
+  EMIT(shader, "  let aligned = (%s + y%d_0 + %du) & ~%du;\n", start.name.text, last,
+       packet->lanes - 1, packet->lanes - 1);
+  EMIT(shader, "  live = live && aligned < end;\n  let flat = select(0u, aligned, live);\n");
+  packet_locate(packet);
   return count;
 }
 
@@ -121,13 +144,16 @@ static int64_t emit_packet_functions(packet *packet, int tall_axis) {
     packet_locate(packet);
   }
   for (int i = 0; i < kernel->count; i++) {
-    if (!is_store(kernel, i)) packet_compute(packet, i);
+    if (is_store(kernel, i)) {
+      code packed = packet_pack(packet, i);
+      EMIT(shader, "  let v%d = %s;\n", i, packed.text);
+    } else {
+      packet_compute(packet, i);
+    }
   }
   EMIT(shader, "  return Packet(live, flat");
   for (int i = 0; i < kernel->count; i++) {
-    if (!is_store(kernel, i)) continue;
-    EMIT(shader, ",\n    ");
-    packet_pack(packet, i);
+    if (is_store(kernel, i)) EMIT(shader, ", v%d", i);
   }
   EMIT(shader, ");\n}\n\nfn store_packet(packet: Packet) {\n  if !packet.live { return; }\n");
   for (int i = 0; i < kernel->count; i++) {
@@ -146,20 +172,16 @@ static int usual_vectors_per_thread(int64_t packets) {
 void generate_map(shader *shader) {
   const kernel *kernel = shader->kernel;
   int tall_axis = transposed_axis(kernel);
-  packet packet = {.shader = shader, .lanes = choose_lanes(shader, tall_axis >= 0)};
+  packet packet = {.shader = shader, .lanes = choose_lanes(shader)};
   int64_t width = kernel->extents[kernel->rank - 1];
-  if (kernel->rank > 1 && width % packet.lanes) {
-    packet.span = width > packet.lanes ? TWO_ROWS : ROW_PER_LANE;
-  }
-  // Rows shorter than a tile share their sectors as they are, and tiles need room for their slack.
-  if (packet.span != ONE_ROW || width < 16 || kernel_points(kernel) / packet.lanes > 1 << 28) {
-    tall_axis = -1;
-  }
-  static const char *const names[] = {"map/rows", "map/ragged-rows", "map/short-rows"};
-  shader->name = tall_axis >= 0 ? "map/tiles" : kernel->rank == 1 ? "map/flat" : names[packet.span];
+  if (kernel->rank > 1 && width % packet.lanes) packet.period = (int)min64(width, packet.lanes);
+  shader->name = tall_axis >= 0      ? "map/tiles"
+                 : kernel->rank == 1 ? "map/flat"
+                 : packet.period     ? "map/ragged"
+                                     : "map/rows";
 
   int64_t packets = emit_packet_functions(&packet, tall_axis);
-  int size = shader_knob(shader, WGOPS_WORKGROUP_SIZE, workgroup_sizes, 256);
+  int size = shader_knob(shader, WGOPS_WORKGROUP_SIZE, workgroup_sizes, 128);
   int vectors = shader_knob(shader, WGOPS_VECTORS_PER_THREAD, vector_counts,
                             usual_vectors_per_thread(packets));
   shader->workgroups = ceil_div(packets, (int64_t)size * vectors);

@@ -187,7 +187,10 @@ wgops_status gpu_read(wgops_device *device, const buffer *from, void *out_data, 
   }
   gpu->may_have_faulted = false;
   gpu->batch.sent_since_wait = 0;
-  return fault ? fail(WGOPS_BAD_VALUE, "%s", gpu->faults[(fault - 1) % MOST_FAULTS]) : WGOPS_OK;
+  if (!fault) return WGOPS_OK;
+  int at = 0;
+  while (at < MOST_FAULTS - 1 && gpu->faults[at + 1] && fault_code(gpu->faults[at]) != fault) at++;
+  return fail(WGOPS_BAD_VALUE, "%s", gpu->faults[at]);
 }
 
 // Reading back a word is the one wait that every WebGPU implementation has.

@@ -19,6 +19,8 @@ WGPUFeatureName native_subgroup_feature(void) {
   return (WGPUFeatureName)WGPUNativeFeature_Subgroup;
 }
 
+WGPUFeatureName native_u64_feature(void) { return (WGPUFeatureName)WGPUNativeFeature_ShaderInt64; }
+
 uint64_t native_submit(WGPUQueue queue, WGPUCommandBuffer commands) {
   return wgpuQueueSubmitForIndex(queue, 1, &commands);
 }

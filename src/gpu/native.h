@@ -9,6 +9,7 @@ WGPUInstance native_instance(void);
 // Fills in up to `capacity` adapters, for the caller to release, and returns how many.
 int native_adapters(WGPUInstance instance, WGPUAdapter *out_adapters, int capacity);
 WGPUFeatureName native_subgroup_feature(void);
+WGPUFeatureName native_u64_feature(void);
 
 // Returns a number to wait for.
 uint64_t native_submit(WGPUQueue queue, WGPUCommandBuffer commands);

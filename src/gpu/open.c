@@ -99,7 +99,7 @@ static void on_device(WGPURequestDeviceStatus status, WGPUDevice device, WGPUStr
 // Features only ever speed things up, or let a user's own shader run.
 static wgops_status request_device(gpu *gpu, WGPUAdapter adapter, bool default_limits) {
   WGPUFeatureName wanted[] = {WGPUFeatureName_TimestampQuery, WGPUFeatureName_ShaderF16,
-                              native_subgroup_feature()};
+                              native_subgroup_feature(), native_u64_feature()};
   size_t count = 0;
   for (int i = 0; i < COUNT_OF(wanted) && !default_limits; i++) {
     if (wgpuAdapterHasFeature(adapter, wanted[i])) wanted[count++] = wanted[i];
@@ -121,7 +121,8 @@ static wgops_status request_device(gpu *gpu, WGPUAdapter adapter, bool default_l
   return fail(WGOPS_DEVICE_FAILED, "cannot open %s: %s", gpu->base.info.name, gpu->loss);
 }
 
-static gpu_target target_within(const WGPULimits *limits) {
+static gpu_target target_of(const gpu *gpu) {
+  const WGPULimits *limits = &gpu->limits;
   int64_t binding_bytes = limits->maxStorageBufferBindingSize < MOST_BINDING_BYTES
                               ? (int64_t)limits->maxStorageBufferBindingSize
                               : MOST_BINDING_BYTES;
@@ -131,6 +132,7 @@ static gpu_target target_within(const WGPULimits *limits) {
   target.max_workgroup_size =
       (int)min64(limits->maxComputeInvocationsPerWorkgroup, limits->maxComputeWorkgroupSizeX);
   target.max_workgroup_bytes = (int)min64(limits->maxComputeWorkgroupStorageSize, INT32_MAX);
+  target.has_u64 = wgpuDeviceHasFeature(gpu->device, native_u64_feature());
   return target;
 }
 
@@ -162,7 +164,7 @@ static wgops_status probe_habits(gpu *gpu) {
 static wgops_status equip(gpu *gpu, bool default_limits) {
   gpu->queue = wgpuDeviceGetQueue(gpu->device);
   wgpuDeviceGetLimits(gpu->device, &gpu->limits);
-  gpu->target = default_limits ? default_gpu_target : target_within(&gpu->limits);
+  gpu->target = default_limits ? default_gpu_target : target_of(gpu);
   gpu->base.profile = gpu->target.profile;
   if (default_limits) gpu->base.info.max_tensor_bytes = DEFAULT_BUFFER_BYTES;
   gpu->batch.number = 1;

@@ -4,6 +4,16 @@
 #include "core/numbers.h"
 #include "gpu/address.h"
 
+static bool holds_whole_rows(const packet *packet) {
+  return packet->period < packet->lanes && packet->lanes % packet->period == 0;
+}
+
+int packet_rows(const packet *packet) {
+  if (!packet->period) return 1;
+  if (holds_whole_rows(packet)) return packet->lanes / packet->period;
+  return (packet->lanes - 2) / packet->period + 2;
+}
+
 // Emits the coordinates along the outer axes of the row numbered `row{row}`.
 static void locate_row(shader *shader, int row) {
   const kernel *kernel = shader->kernel;
@@ -27,27 +37,25 @@ void packet_locate(packet *packet) {
   int64_t width = shader->kernel->extents[last];
   shader_divide(shader, "flat", width, "row0", code_of("x%d_0", last).text);
   locate_row(shader, 0);
-  if (packet->span == ONE_ROW) return;
+  if (!packet->period) return;
 
-  // Lanes past the end repeat the last row, so that what they read is real.
+  // Rows past the end repeat the last one, so that what they read is real.
   code last_row = shader_size(shader, kernel_points(shader->kernel) / width - 1);
   EMIT(shader, "  let width = %s;\n", shader_size(shader, width).text);
-  if (packet->span == TWO_ROWS) EMIT(shader, "  let split = width - x%d_0;\n", last);
+  EMIT(shader, "  let split = width - x%d_0;\n", last);
   for (int row = 1; row < packet_rows(packet); row++) {
-    code wraps = packet->span == TWO_ROWS ? code_of("split < %du", packet->lanes)
-                                          : code_of("x%d_%d + %du == width", last, row - 1, row);
-    EMIT(shader, "  let wraps%d = u32(%s);\n", row, wraps.text);
-    EMIT(shader, "  let row%d = min(row%d + wraps%d, %s);\n", row, row - 1, row, last_row.text);
-    EMIT(shader, "  let x%d_%d = x%d_%d - wraps%d * width;\n", last, row, last, row - 1, row);
+    EMIT(shader, "  let row%d = min(row0 + %du, %s);\n", row, row, last_row.text);
+    EMIT(shader, "  let x%d_%d = x%d_%d - width;\n", last, row, last, row - 1);
     locate_row(shader, row);
   }
 }
 
 code packet_row_of(const packet *packet, const char *prefix, int lane) {
-  if (packet->span != TWO_ROWS || !lane) {
-    return code_of("%s_%d", prefix, packet->span == ROW_PER_LANE ? lane : 0);
-  }
-  return code_of("select(%s_0, %s_1, split <= %du)", prefix, prefix, lane);
+  if (!packet->period) return code_of("%s_0", prefix);
+  int row = lane / packet->period;
+  if (lane % packet->period == 0 || holds_whole_rows(packet)) return code_of("%s_%d", prefix, row);
+  return code_of("select(%s_%d, %s_%d, split <= %du)", prefix, row, prefix, row + 1,
+                 lane % packet->period);
 }
 
 code packet_lane(const packet *packet, int index, int lane) {
@@ -76,7 +84,7 @@ bool packet_is_cut(const packet *packet, const element_access *access) {
   bool ends_between =
       access->end[last] % packet->lanes == 0 || access->end[last] == kernel->extents[last];
   return access_windowed_axes(kernel, access) >> last & 1 &&
-         (packet->span != ONE_ROW || access->begin[last] % packet->lanes || !ends_between);
+         (packet->period || access->begin[last] % packet->lanes || !ends_between);
 }
 
 code packet_in_window(packet *packet, const element_access *access, uint32_t axes, place at) {
@@ -173,18 +181,21 @@ static void emit_fault(packet *packet, int index, place at) {
     needed = code_of(" & (%s %s 0u)", packet_value(packet, instruction->guard, at).text,
                      instruction->guard_value ? "!=" : "==");
   }
-  code fault = shader_fault_code(shader, instruction->op.fault);
-  EMIT(shader, "  note_fault(%s%s%s, %s);\n", bad.text, live.text, needed.text, fault.text);
+  uint32_t fault = shader_fault_code(shader, instruction->op.fault);
+  EMIT(shader, "  note_fault(%s%s%s, %uu);\n", bad.text, live.text, needed.text, fault);
 }
 
 static bool is_float_sum(const operation *op) {
   return op->dtype == WGOPS_F32 && (op->prim == PRIM_ADD || op->prim == PRIM_SUB);
 }
 
-// Drivers turn `x - x` into zero and `(x + y) - y` into x, unless an argument is hidden from them.
-static bool must_hide(const kernel *kernel, const instruction *sum, int arg) {
-  return is_float_sum(&sum->op) && (is_float_sum(&kernel->instructions[sum->args[arg]].op) ||
-                                    (arg == 1 && sum->args[0] == sum->args[1]));
+// Drivers turn `x - x` into zero, `(x + y) - y` into x, and a conversion to float16 and back into
+// nothing, unless an argument is hidden from them.
+static bool must_hide(const kernel *kernel, const instruction *user, int arg) {
+  const operation *used = &kernel->instructions[user->args[arg]].op;
+  if (user->op.prim == PRIM_CAST) return used->dtype == WGOPS_F16 && used->prim != PRIM_LOAD;
+  return is_float_sum(&user->op) &&
+         (is_float_sum(used) || (arg == 1 && user->args[0] == user->args[1]));
 }
 
 static void emit_value(packet *packet, int index, place at) {
@@ -214,30 +225,13 @@ static void emit_value(packet *packet, int index, place at) {
   if (op->fault) emit_fault(packet, index, at);
 }
 
-// Choosing between whole packets of small elements needs no unpacking.
-static bool select_packed(packet *packet, int index) {
-  const instruction *select = &packet->shader->kernel->instructions[index];
-  const int *args = select->args;
-  if (select->op.prim != PRIM_SELECT || packet->span != ONE_ROW ||
-      packet->forms[args[0]] != PER_ROW || packet->forms[args[1]] != PACKED ||
-      packet->forms[args[2]] != PACKED) {
-    return false;
-  }
-  packet->forms[index] = PACKED;
-  for (int word = 0; word * 32 < packet->lanes * wgops_dtype_bits(select->op.dtype); word++) {
-    EMIT(packet->shader, "  let v%d_%d = select(v%d_%d, v%d_%d, v%d_0 != 0u);\n", index, word,
-         args[2], word, args[1], word, args[0]);
-  }
-  return true;
-}
-
 void packet_compute(packet *packet, int index) {
   const instruction *instruction = &packet->shader->kernel->instructions[index];
   if (instruction->op.prim == PRIM_LOAD) {
     packet_load(packet, index);
     return;
   }
-  if (select_packed(packet, index)) return;
+  if (packet_compute_words(packet, index)) return;
   packet->forms[index] = form_of(packet, instruction);
   if (packet->forms[index] == PER_ROW) {
     for (int row = 0; row < packet_rows(packet); row++) emit_value(packet, index, (place){row, -1});

@@ -4,12 +4,6 @@
 
 #include "gpu/shader.h"
 
-typedef enum packet_span {
-  ONE_ROW,       // Rows are whole packets, or there is only one.
-  TWO_ROWS,      // A packet may run on into the next row.
-  ROW_PER_LANE,  // Rows are shorter than a packet.
-} packet_span;
-
 // How a value is held.
 typedef enum value_form {
   PER_ROW,   // The same in all the lanes of a row: `v{instruction}_{row}`.
@@ -20,11 +14,13 @@ typedef enum value_form {
 // The family first declares, as u32:
 //   flat             the row-major number of lane 0, a multiple of `lanes`
 //   x{axis}_{row}    each row's coordinates; but for the last axis, what lane 0's would be there
-//   split            with TWO_ROWS, the first lane of the second row
+//   split            if ragged, how many points are left in the first row
 typedef struct packet {
   shader *shader;
   int lanes;
-  packet_span span;
+  // Zero if a packet never leaves its row. Otherwise rows are ragged, and this is their width, or
+  // the lane count if that is less.
+  int period;
   value_form forms[MAX_INSTRUCTIONS];
 } packet;
 
@@ -33,9 +29,8 @@ typedef struct place {
   int row, lane;
 } place;
 
-static inline int packet_rows(const packet *packet) {
-  return packet->span == ROW_PER_LANE ? packet->lanes : 1 + (packet->span == TWO_ROWS);
-}
+// How many rows a packet can touch.
+int packet_rows(const packet *packet);
 
 // Emits the declarations above from `flat`.
 void packet_locate(packet *packet);
@@ -54,11 +49,20 @@ bool packet_is_cut(const packet *packet, const element_access *access);
 // Whether the point is in the window along `axes`.
 code packet_in_window(packet *packet, const element_access *access, uint32_t axes, place at);
 
+// ---- words.c: small elements, worked on a whole word at a time ----
+
+// Emits the instruction that way if it can, and says whether it did.
+bool packet_compute_words(packet *packet, int index);
+// One word of the packet as in memory, whatever the value's form.
+code packet_word(packet *packet, int index, int word);
+// A word whose lanes come from `first` or `second`, as they lie in the first row or the second.
+code packet_merge_rows(const char *first, const char *second, int bits, int word);
+
 // ---- load.c and store.c ----
 
 void packet_load(packet *packet, int index);
 // The WGSL type of the packet as the STORE will write it, and the code that makes one.
 const char *packet_store_type(const packet *packet, int index);
-void packet_pack(packet *packet, int index);
+code packet_pack(packet *packet, int index);
 // Writes `value`, of that type, for the packet whose first point has number `flat`.
 void packet_store(packet *packet, int index, const char *value, const char *flat);

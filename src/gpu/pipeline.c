@@ -150,6 +150,6 @@ wgops_status pipeline_launch(gpu *gpu, const pipeline *pipeline, const shader *s
     if (status != WGOPS_OK) wgpuBindGroupRelease(dispatch.bind_group);
     TRY(status);
   }
-  gpu->may_have_faulted |= shader->faults;
+  gpu->may_have_faulted |= shader->faults.count > 0;
   return batch_dispatch(gpu, &dispatch);
 }

@@ -57,7 +57,7 @@ typedef struct gpu {
   uint64_t latest_submission;
   stage uploads[STAGE_COUNT], downloads[STAGE_COUNT];
 
-  buffer fault_buffer;  // One word: zero, or a place in `faults` plus one.
+  buffer fault_buffer;  // One word: zero, or the fault_code() of one of `faults`.
   const char *faults[MOST_FAULTS];
   bool may_have_faulted;
 

@@ -2,8 +2,10 @@
 
 #include <inttypes.h>
 #include <stdarg.h>
+#include <string.h>
 
 #include "core/numbers.h"
+#include "core/table.h"
 
 const gpu_target default_gpu_target = {
     .profile = {.max_bindings = 8, .max_binding_bytes = 128 << 20, .binding_alignment = 256},
@@ -70,15 +72,18 @@ code shader_size(shader *shader, int64_t value) {
 void shader_divide(shader *shader, const char *dividend, int64_t divisor, const char *quotient,
                    const char *remainder) {
   code size = shader_size(shader, divisor);
+  int shift = ceil_log2(divisor);
+  int64_t reciprocal = ceil_div((int64_t)1 << (30 + shift), divisor);
+  EMIT(shader, "  let %s = ", quotient);
   if (is_baked(shader)) {
-    EMIT(shader, "  let %s = %s / %s;\n", quotient, dividend, size.text);
-  } else {
-    int shift = ceil_log2(divisor);
-    int64_t reciprocal = ceil_div((int64_t)1 << (30 + shift), divisor);
-    code high = shader_size(shader, reciprocal >> 16);
-    code low = shader_size(shader, reciprocal & 0xFFFF);
-    EMIT(shader, "  let %s = divide(%s, %s, %s, %s);\n", quotient, dividend, high.text, low.text,
+    EMIT(shader, "%s / %s;\n", dividend, size.text);
+  } else if (shader->target->has_u64) {
+    code factor = shader_size(shader, reciprocal);
+    EMIT(shader, "u32((u64(%s << 2u) * u64(%s)) >> 32u) >> %s;\n", dividend, factor.text,
          shader_size(shader, shift).text);
+  } else {
+    code factor = shader_size(shader, reciprocal);
+    EMIT(shader, "divide(%s, %s, %s);\n", dividend, factor.text, shader_size(shader, shift).text);
   }
   EMIT(shader, "  let %s = %s - %s * %s;\n", remainder, dividend, quotient, size.text);
 }
@@ -90,12 +95,14 @@ void shader_bind(shader *shader, const char *name, const char *element_type,
            shader->bindings.count, binding.writable ? "read_write" : "read", name, element_type);
 }
 
-code shader_fault_code(shader *shader, const char *fault) {
-  if (!shader->faults) {
+uint32_t fault_code(const char *fault) { return (uint32_t)hash_bytes(fault, strlen(fault)) | 1; }
+
+uint32_t shader_fault_code(shader *shader, const char *fault) {
+  if (!shader->faults.count) {
     shader_bind(shader, "faults", "atomic<u32>", (shader_binding){FAULT_BUFFER, 0, true});
   }
-  shader->faults = true;
-  return shader_blank_uniform(shader, (shader_blank){.fault = fault});
+  shader_fail(shader, LIST_PUSH(&shader->arena, &shader->faults, fault));
+  return fault_code(fault);
 }
 
 void shader_main(shader *shader, int workgroup_size, const char *body) {
@@ -111,7 +118,7 @@ void shader_main(shader *shader, int workgroup_size, const char *body) {
        "        @builtin(local_invocation_index) thread: u32) {\n"
        "  let group = workgroup_number(id, grid);\n"
        "  %s\n%s}\n\n",
-       workgroup_size, body, shader->faults ? "  report_fault();\n" : "");
+       workgroup_size, body, shader->faults.count ? "  report_fault();\n" : "");
 }
 
 void fold_workgroups(int64_t count, uint32_t out_grid[3]) {
@@ -122,8 +129,9 @@ void fold_workgroups(int64_t count, uint32_t out_grid[3]) {
 
 wgops_status shader_finish(shader *shader) {
   const gpu_target *target = shader->target;
-  do shader_uniform(shader, 0);
-  while (shader->uniforms.count % 4 && shader->status == WGOPS_OK);
+  while ((!shader->uniforms.count || shader->uniforms.count % 4) && shader->status == WGOPS_OK) {
+    shader_uniform(shader, 0);
+  }
   EMIT(shader, "@group(0) @binding(0) var<uniform> uniforms: array<vec4u, %d>;\n%s",
        shader->uniforms.count / 4, text_string(&shader->declarations));
   for (int knob = 0; knob < WGOPS_KNOB_COUNT; knob++) {

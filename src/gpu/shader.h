@@ -5,11 +5,19 @@
 #include "gpu/primitives.h"
 #include "ir/kernel.h"
 
+// A short piece of WGSL, passed by value. Use `.text` within the expression that made it.
+typedef struct code {
+  char text[160];
+} code;
+
+__attribute__((format(printf, 1, 2))) code code_of(const char *format, ...);
+
 // What a shader may count on. The defaults are what every WebGPU device offers.
 typedef struct gpu_target {
   profile profile;
   int max_workgroup_size;
   int max_workgroup_bytes;
+  bool has_u64;
   wgsl_habits habits;
 } gpu_target;
 
@@ -24,11 +32,10 @@ typedef struct shader_binding {
   bool writable;
 } shader_binding;
 
-// A uniform that is filled in later: half of a run-time scalar, or the code for a fault.
+// A uniform that is filled in at each launch, with half of a run-time scalar.
 typedef struct shader_blank {
   int word;
   int scalar, half;
-  const char *fault;
 } shader_blank;
 
 // Keeps its first error.
@@ -45,12 +52,12 @@ typedef struct shader {
   LIST(uint32_t) uniforms;
   LIST(shader_blank) blanks;
   LIST(shader_binding) bindings;
+  LIST(const char *) faults;
   int64_t workgroups;
   int64_t work;  // In points, roughly.
 
   text declarations;  // Joined to `source` at the end.
   bool bound[MAX_INSTRUCTIONS];
-  bool faults;
   int name_count;  // For making up names.
   int zero_word;   // Of shader_hidden_zero(), counted from 1.
 } shader;
@@ -62,16 +69,12 @@ void shader_free(shader *shader);
 // Folds a count of workgroups into two dimensions. WGSL's workgroup_number() undoes it.
 void fold_workgroups(int64_t count, uint32_t out_grid[3]);
 
+// What a shader writes to the fault word for that text. Never zero.
+uint32_t fault_code(const char *fault);
+
 // ---- For the families, which each write one generator ----
 
 void generate_map(shader *shader);
-
-// A short piece of WGSL, passed by value. Use `.text` within the expression that made it.
-typedef struct code {
-  char text[160];
-} code;
-
-__attribute__((format(printf, 1, 2))) code code_of(const char *format, ...);
 
 #define EMIT(shader, ...) text_add(&(shader)->source, __VA_ARGS__)
 
@@ -92,8 +95,8 @@ void shader_divide(shader *shader, const char *dividend, int64_t divisor, const 
 // Declares `name` as an array of `element_type`.
 void shader_bind(shader *shader, const char *name, const char *element_type,
                  shader_binding binding);
-// The u32 that stands for `fault` in a call of WGSL's note_fault().
-code shader_fault_code(shader *shader, const char *fault);
+// The number to give WGSL's note_fault() for `fault`.
+uint32_t shader_fault_code(shader *shader, const char *fault);
 // Emits the entry point around `body`, which sees `group` and `thread`, both u32.
 void shader_main(shader *shader, int workgroup_size, const char *body);
 // Adds the declarations, and returns the first error.

@@ -1,6 +1,5 @@
 // A packet's stores. Each writes whole words that no other thread shares, unless it is one small
 // element, which is merged into its word.
-#include "core/numbers.h"
 #include "gpu/address.h"
 #include "gpu/packet.h"
 
@@ -12,30 +11,13 @@ const char *packet_store_type(const packet *packet, int index) {
   return wgsl_words(element_bits(packet, index) * packet->lanes);
 }
 
-static void pack_word(packet *packet, int value, int bits, int word) {
-  shader *shader = packet->shader;
-  if (packet->forms[value] == PACKED && bits * packet->lanes >= 32) {
-    EMIT(shader, "v%d_%d", value, word);
-  } else if (bits == 64) {
-    EMIT(shader, "%s.%c", packet_lane(packet, value, word / 2).text, "xy"[word % 2]);
-  } else {
-    int per_word = (int)min64(32 / bits, packet->lanes);
-    EMIT(shader, "%s", packet_lane(packet, value, word * per_word).text);
-    for (int lane = 1; lane < per_word; lane++) {
-      EMIT(shader, " | (%s << %du)", packet_lane(packet, value, word * per_word + lane).text,
-           lane * bits);
-    }
+code packet_pack(packet *packet, int index) {
+  int value = packet->shader->kernel->instructions[index].args[0];
+  code words = packet_word(packet, value, 0);
+  for (int word = 1; word * 32 < element_bits(packet, index) * packet->lanes; word++) {
+    words = code_of("%s, %s", words.text, packet_word(packet, value, word).text);
   }
-}
-
-void packet_pack(packet *packet, int index) {
-  int bits = element_bits(packet, index);
-  EMIT(packet->shader, "%s(", packet_store_type(packet, index));
-  for (int word = 0; word * 32 < bits * packet->lanes; word++) {
-    if (word) EMIT(packet->shader, ", ");
-    pack_word(packet, packet->shader->kernel->instructions[index].args[0], bits, word);
-  }
-  EMIT(packet->shader, ")");
+  return code_of("%s(%s)", packet_store_type(packet, index), words.text);
 }
 
 void packet_store(packet *packet, int index, const char *value, const char *flat) {

@@ -11,13 +11,13 @@ fn probe_fma(zero: u32) -> bool {
 fn probe_halves(zero: u32) -> bool {
   var edges = array(0u, 0x33000000u, 0x33000001u, 0x33c00000u, 0x387fe000u, 0x3f801000u,
                     0x3f801001u, 0x3f803000u, 0x477fefffu, 0x477ff000u, 0x7f7fffffu, F32_INFINITY);
-  var agree = f32_is_nan(unpack_half(pack_half(F32_INFINITY + 1u + zero)));
+  var agree = f32_is_nan(unpack_half(pack_half(F32_INFINITY + 1u + zero) ^ zero));
   for (var i = zero; i < 24u; i++) {
     let x = edges[i / 2u] | (i << 31u);
     let narrow = f32_to_f16(x);
     let wide = f16_to_f32(narrow);
     agree &= (pack_half(x) == narrow) & (unpack_half(narrow) == wide);
-    agree &= unpack_half(pack_half(x)) == wide;  // A compiler might drop the round trip.
+    agree &= unpack_half(pack_half(x) ^ zero) == wide;
   }
   return agree;
 }
