@@ -119,6 +119,10 @@ typedef enum wgops_knob {
   WGOPS_BAKED_EXTENTS,  // 1 passes extents as uniforms, 2 compiles them into the shader.
   WGOPS_TILE,           // Elements that the CPU works on at a time.
   WGOPS_THREADS,
+  WGOPS_ROW_THREADS,  // That share one row of a reduction.
+  WGOPS_TILE_M,       // Rows, columns and depth of a matrix product's tile.
+  WGOPS_TILE_N,
+  WGOPS_TILE_K,
   WGOPS_KNOB_COUNT,
 } wgops_knob;
 

@@ -133,6 +133,7 @@ static gpu_target target_of(const gpu *gpu) {
       (int)min64(limits->maxComputeInvocationsPerWorkgroup, limits->maxComputeWorkgroupSizeX);
   target.max_workgroup_bytes = (int)min64(limits->maxComputeWorkgroupStorageSize, INT32_MAX);
   target.has_u64 = wgpuDeviceHasFeature(gpu->device, native_u64_feature());
+  target.has_subgroups = wgpuDeviceHasFeature(gpu->device, native_subgroup_feature());
   return target;
 }
 

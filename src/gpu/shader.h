@@ -18,6 +18,7 @@ typedef struct gpu_target {
   int max_workgroup_size;
   int max_workgroup_bytes;
   bool has_u64;
+  bool has_subgroups;
   wgsl_habits habits;
 } gpu_target;
 

@@ -9,6 +9,10 @@
 //   VIEW      args[0][layout(i)]. With args[1], a POSITION of this expression's count, it is a
 //             gather: args[0][layout(i) + args[1][i] * step], or zero bits for NOWHERE
 //   JOIN      rows of args[0], `length` long, each followed by the row of args[1], `step` long
+//   REDUCE    combines args[0][layout(i) + k * step] for k below `length`
+//   SCAN      sums args[0][i - k * step] for k up to i / step % length
+//   DOT       sums args[0][layout(i) + k * step] * args[1][second_layout(i) + k * second_step]
+//             for k below `length`. In all three, `length` is at least 2
 //
 // The planner fuses expressions into kernels; the reference evaluates them as they stand.
 #pragma once
@@ -33,7 +37,8 @@ typedef struct expr {
   struct expr *args[MAX_ARGS];  // NULL past the last. An empty expression is always a CONSTANT.
 
   const layout *layout;  // No extent is 1, and no two neighbouring axes could merge.
-  int64_t length, step;
+  const layout *second_layout;
+  int64_t length, step, second_step;
 
   int input;             // LOAD: the graph input's number, or -1.
   wgops_tensor *tensor;  // LOAD: the graph's constant; NULL for an input or for folded `data`.

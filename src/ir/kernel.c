@@ -8,6 +8,22 @@ int64_t kernel_points(const kernel *kernel) {
   return points;
 }
 
+uint32_t kernel_axes(const kernel *kernel, axis_role role) {
+  uint32_t axes = 0;
+  for (int axis = 0; axis < kernel->rank; axis++) {
+    if (kernel->roles[axis] == role) axes |= 1U << axis;
+  }
+  return axes;
+}
+
+int64_t kernel_extent(const kernel *kernel, axis_role role) {
+  int64_t extent = 1;
+  for (int axis = 0; axis < kernel->rank; axis++) {
+    if (kernel->roles[axis] == role) extent *= kernel->extents[axis];
+  }
+  return extent;
+}
+
 uint32_t access_windowed_axes(const kernel *kernel, const element_access *access) {
   uint32_t axes = 0;
   for (int axis = 0; axis < kernel->rank; axis++) {

@@ -30,9 +30,10 @@ typedef struct instruction {
 
   // LOAD and STORE move the element there, INDEX gives its index (and has no terms), and INSIDE
   // says whether the point is in the window. A STORE has neither terms nor a window, and no two
-  // points store to one element.
+  // points store to one element unless they differ only along reduced axes.
   element_access *access;
   int buffer;
+  bool is_constant;  // A LOAD of elements that are the same at every launch.
 
   // A hint: the value matters only where bool instruction `guard`, an earlier one, equals
   // `guard_value`, so an executor may skip it elsewhere. Otherwise `guard` is -1.
@@ -41,8 +42,26 @@ typedef struct instruction {
 } instruction;
 
 typedef enum family {
-  FAMILY_MAP,  // Points are independent, and stores are dense in the order of the axes.
+  // Points are independent, and stores are dense in the order of the axes.
+  FAMILY_MAP,
+  // A "row" is all the points that differ only along reduced axes. A REDUCE combines its argument
+  // over the row, and later instructions, further REDUCEs too, may use the result. A STORE either
+  // has a stride along every reduced axis, or along none and is then written once for the row.
+  FAMILY_REDUCE,
+  // One SCAN sums its argument along the row, in row-major order. There is no REDUCE.
+  FAMILY_SCAN,
+  // One DOT sums along the one reduced axis. Its arguments are LOADs without terms or windows that
+  // nothing else uses, and only they vary along that axis. The rest is a map over the other axes.
+  FAMILY_CONTRACT,
 } family;
+
+// Axes are sorted by role. Any role may have none, but for AXIS_REDUCED outside a map.
+typedef enum axis_role {
+  AXIS_KEPT,
+  AXIS_LEFT,   // Of a DOT's arguments, only the first varies along it: a row of the product.
+  AXIS_RIGHT,  // Only the second does: a column.
+  AXIS_REDUCED,
+} axis_role;
 
 // The space is never empty, and its rank is at least 1. Its axes are merged as far as every access
 // allows, and only a space of one point has an extent of 1. Every instruction leads to a STORE.
@@ -50,11 +69,15 @@ typedef struct kernel {
   family family;
   int rank;
   int64_t extents[MAX_AXES];
+  axis_role roles[MAX_AXES];
   instruction *instructions;
   int count;
 } kernel;
 
 int64_t kernel_points(const kernel *kernel);
+// A bit for each axis with that role, and the product of their extents.
+uint32_t kernel_axes(const kernel *kernel, axis_role role);
+int64_t kernel_extent(const kernel *kernel, axis_role role);
 // A bit for each axis along which the window leaves points out.
 uint32_t access_windowed_axes(const kernel *kernel, const element_access *access);
 // The lowest and highest index that `access` can give inside its window.

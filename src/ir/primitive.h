@@ -59,29 +59,36 @@ enum { ON_BOOL = 1, ON_INT = 2, ON_FLOAT = 4, ON_NUMBER = 6, ON_BITS = 3, ON_ANY
   X(ERF, erf, 1, ON_FLOAT, 16, 20)
 
 // What gives a result a dtype of its own, and what gives programs their structure.
-#define STRUCTURAL_PRIMITIVES(X)                                                            \
-  /* The bits of the second argument where the first, a bool, is set; else of the third. */ \
-  X(SELECT, select, 3, ON_ANY, 0, 1)                                                        \
-  /* element_cast(), with `mode` as its cast_mode. */                                       \
-  X(CAST, cast, 1, ON_ANY, 0, 1)                                                            \
-  /* Between dtypes of one width. */                                                        \
-  X(BITCAST, bitcast, 1, ON_ANY, 0, 0)                                                      \
-  /* An int32, uint32 or int64 index as a uint32 below `immediate`; or else NOWHERE, with a \
-     fault if there is one to give. With POSITION_WRAPS, negatives count from the end. */   \
-  X(POSITION, position, 1, ON_INT, 0, 2)                                                    \
-  /* The bits in `immediate`. */                                                            \
-  X(CONSTANT, constant, 0, ON_ANY, 0, 0)                                                    \
-  /* The run-time scalar numbered `immediate`. */                                           \
-  X(SCALAR, scalar, 0, ON_ANY, 0, 0)                                                        \
-  /* The element of a tensor at an index. */                                                \
-  X(LOAD, load, 0, ON_ANY, 0, 1)                                                            \
-  /* That index itself, as an int32 or int64. */                                            \
-  X(INDEX, index, 0, ON_INT, 0, 1)                                                          \
-  /* Only in expressions: see expr.h. */                                                    \
-  X(VIEW, view, 1, ON_ANY, 0, 0)                                                            \
-  X(JOIN, join, 2, ON_ANY, 0, 1)                                                            \
-  /* Only in kernels: see kernel.h. */                                                      \
-  X(INSIDE, inside, 0, ON_BOOL, 0, 1)                                                       \
+#define STRUCTURAL_PRIMITIVES(X)                                                               \
+  /* The bits of the second argument where the first, a bool, is set; else of the third. */    \
+  X(SELECT, select, 3, ON_ANY, 0, 1)                                                           \
+  /* element_cast(), with `mode` as its cast_mode. */                                          \
+  X(CAST, cast, 1, ON_ANY, 0, 1)                                                               \
+  /* Between dtypes of one width. */                                                           \
+  X(BITCAST, bitcast, 1, ON_ANY, 0, 0)                                                         \
+  /* An int32, uint32 or int64 index as a uint32 below `immediate`; or else NOWHERE, with a    \
+     fault if there is one to give. With POSITION_WRAPS, negatives count from the end. */      \
+  X(POSITION, position, 1, ON_INT, 0, 2)                                                       \
+  /* The bits in `immediate`. */                                                               \
+  X(CONSTANT, constant, 0, ON_ANY, 0, 0)                                                       \
+  /* The run-time scalar numbered `immediate`. */                                              \
+  X(SCALAR, scalar, 0, ON_ANY, 0, 0)                                                           \
+  /* The element of a tensor at an index. */                                                   \
+  X(LOAD, load, 0, ON_ANY, 0, 1)                                                               \
+  /* That index itself, as an int32 or int64. */                                               \
+  X(INDEX, index, 0, ON_INT, 0, 1)                                                             \
+  /* Combines many elements by the primitive in `immediate`: ADD, MUL, MIN or MAX. It takes    \
+     float32, float64 and integers of 32 or 64 bits, and sums floats blockwise or pairwise. */ \
+  X(REDUCE, reduce, 1, ON_NUMBER, 0, 100)                                                      \
+  /* The sum of the elements up to and including this one, on the same dtypes. */              \
+  X(SCAN, scan, 1, ON_NUMBER, 0, 100)                                                          \
+  /* A sum of products on those dtypes; or of float16 or bfloat16 arguments, as a float32. */  \
+  X(DOT, dot, 2, ON_NUMBER, 0, 100)                                                            \
+  /* Only in expressions: see expr.h. */                                                       \
+  X(VIEW, view, 1, ON_ANY, 0, 0)                                                               \
+  X(JOIN, join, 2, ON_ANY, 0, 1)                                                               \
+  /* Only in kernels: see kernel.h. */                                                         \
+  X(INSIDE, inside, 0, ON_BOOL, 0, 1)                                                          \
   X(STORE, store, 1, ON_ANY, 0, 1)
 
 typedef enum primitive {

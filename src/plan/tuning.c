@@ -25,7 +25,11 @@ const char *wgops_knob_name(wgops_knob knob) {
       [WGOPS_VECTOR_BYTES] = "VECTOR_BYTES",
       [WGOPS_BAKED_EXTENTS] = "BAKED_EXTENTS",
       [WGOPS_TILE] = "TILE",
-      [WGOPS_THREADS] = "THREADS"};
+      [WGOPS_THREADS] = "THREADS",
+      [WGOPS_ROW_THREADS] = "ROW_THREADS",
+      [WGOPS_TILE_M] = "TILE_M",
+      [WGOPS_TILE_N] = "TILE_N",
+      [WGOPS_TILE_K] = "TILE_K"};
   return (unsigned)knob < WGOPS_KNOB_COUNT ? names[knob] : "unknown";
 }
 
