@@ -71,6 +71,13 @@ bound_memory bind_memory(shader *shader, int index, int unit_bits, bool atomic) 
                          .unit_bits = unit_bits,
                          .first_element = start * 8 / bits,
                          .wide = count > 1};
+  if (is_store && memory.wide) {
+    shader_fail(
+        shader,
+        fail(WGOPS_UNSUPPORTED,
+             "one row of its result spans more than the device's limit of %lld bytes for a binding",
+             (long long)profile->max_binding_bytes));
+  }
   if (shader->bound[index]) return memory;
   shader->bound[index] = true;
   for (int part = 0; part < count; part++) {

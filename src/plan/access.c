@@ -55,7 +55,8 @@ static void replace_with_pair(int64_t *values, int count, int axis, int64_t oute
 
 static void split_axis(draft *draft, int axis, int64_t inner) {
   kernel *kernel = &draft->kernel;
-  if (kernel->rank == MAX_AXES || kernel->extents[axis] % inner) return;
+  bool is_depth = kernel->family == FAMILY_CONTRACT && kernel->roles[axis] == AXIS_REDUCED;
+  if (is_depth || kernel->rank == MAX_AXES || kernel->extents[axis] % inner) return;
   for (int i = 0; i < draft->slots.count; i++) {
     const element_access *access = &draft->slots.items[i]->access;
     if (access->begin[axis] % inner || access->end[axis] % inner) return;
@@ -68,6 +69,8 @@ static void split_axis(draft *draft, int axis, int64_t inner) {
     replace_with_pair(access->end, kernel->rank, axis, access->end[axis] / inner, inner);
   }
   replace_with_pair(kernel->extents, kernel->rank, axis, kernel->extents[axis] / inner, inner);
+  memmove(&kernel->roles[axis + 1], &kernel->roles[axis],
+          (size_t)(kernel->rank - axis) * sizeof *kernel->roles);
   kernel->rank++;
 }
 

@@ -11,6 +11,7 @@ typedef struct slot {
   const expr *expr;
   element_access access;
   int bindings;               // What it takes of the device's limit, while it may end as a load.
+  bool is_operand;            // Of a DOT, so it must end as a load of its own.
   struct slot *next_of_expr;  // Another demand for the same expression, in any draft.
 
   operation op;  // A VIEW here only passes on its argument.
@@ -26,5 +27,5 @@ typedef struct draft {
 
 // Orders, simplifies and annotates the draft's slots, as instructions in `scratch`.
 wgops_status draft_finish(const draft *draft, arena *scratch, kernel *out_kernel);
-// Merges the axes of a finished kernel where it can, and works out which each value depends on.
+// Sorts and merges the axes of a finished kernel, and works out which each value depends on.
 void kernel_collapse(kernel *kernel);

@@ -3,6 +3,7 @@
 #include "core/dtype.h"
 #include "core/numbers.h"
 #include "plan/access.h"
+#include "plan/combine.h"
 
 enum { MOST_SLOTS_PER_EXPANSION = 6 };
 
@@ -52,14 +53,13 @@ static slot *add_slot(fuser *fuser, draft *draft, slot value) {
 static slot *find_demand(const draft *draft, const expr *e, const element_access *access) {
   for (int i = draft->slots.count - 1; i >= 0; i--) {
     slot *slot = draft->slots.items[i];
-    if (slot->expr == e && access_equal(&draft->kernel, &slot->access, access)) return slot;
+    if (slot->expr == e && !slot->is_operand && access_equal(&draft->kernel, &slot->access, access))
+      return slot;
   }
   return NULL;
 }
 
-static slot *demand(fuser *fuser, draft *draft, const expr *e, const element_access *access) {
-  slot *found = find_demand(draft, e, access);
-  if (found) return found;
+static slot *add_demand(fuser *fuser, draft *draft, const expr *e, const element_access *access) {
   expr_state *state = &fuser->states[e->id];
   state->demands = add_slot(fuser, draft,
                             (slot){.expr = e,
@@ -67,6 +67,11 @@ static slot *demand(fuser *fuser, draft *draft, const expr *e, const element_acc
                                    .bindings = bindings_for(fuser, draft, e, access),
                                    .next_of_expr = state->demands});
   return state->demands;
+}
+
+static slot *demand(fuser *fuser, draft *draft, const expr *e, const element_access *access) {
+  slot *found = find_demand(draft, e, access);
+  return found ? found : add_demand(fuser, draft, e, access);
 }
 
 // Adds an instruction that stands for no expression.
@@ -118,6 +123,12 @@ static bool find_needs(slot *slot, needs *out_needs) {
       for (int i = 0; i < 2; i++) {
         if (access_points(&slot->draft->kernel, &parts[i])) need(out_needs, e->args[i], &parts[i]);
       }
+      return true;
+    case PRIM_REDUCE:
+    case PRIM_SCAN:
+    case PRIM_DOT:
+      if (!combine_in_draft(slot, parts)) return false;
+      for (int i = 0; i < 2 && e->args[i]; i++) need(out_needs, e->args[i], &parts[i]);
       return true;
     case PRIM_INDEX: return !slot->access.term_count;
     default:
@@ -178,8 +189,12 @@ static void expand(fuser *fuser, slot *slot, needs *needs) {
     expand_gather(fuser, slot, needs);
     return;
   }
+  bool for_dot = slot->op.prim == PRIM_DOT || slot->is_operand;
   for (int i = 0; i < needs->count; i++) {
-    slot->args[i] = demand(fuser, draft, needs->exprs[i], &needs->accesses[i])->index;
+    struct slot *arg =
+        (for_dot ? add_demand : demand)(fuser, draft, needs->exprs[i], &needs->accesses[i]);
+    arg->is_operand = for_dot;
+    slot->args[i] = arg->index;
   }
   if (slot->op.prim != PRIM_JOIN) return;
   if (needs->count == 1) {
@@ -193,7 +208,16 @@ static void expand(fuser *fuser, slot *slot, needs *needs) {
 
 bool expand_if_room(fuser *fuser, slot *slot) {
   needs needs;
-  if (!find_needs(slot, &needs) || !has_room(fuser, slot, &needs)) return false;
+  const expr *e = slot->expr;
+  // Finding what a combining primitive needs commits the draft to it, so room is checked first, as
+  // if for the worst accesses.
+  if (is_combining(e->op.prim)) {
+    needs.count = 0;
+    for (int i = 0; i < 2 && e->args[i]; i++) need(&needs, e->args[i], &(element_access){0});
+    if (!has_room(fuser, slot, &needs) || !find_needs(slot, &needs)) return false;
+  } else if (!find_needs(slot, &needs) || !has_room(fuser, slot, &needs)) {
+    return false;
+  }
   expand(fuser, slot, &needs);
   return true;
 }

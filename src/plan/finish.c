@@ -2,12 +2,14 @@
 #include <string.h>
 
 #include "plan/access.h"
+#include "plan/combine.h"
 
 typedef struct finisher {
   const draft *draft;
   kernel *kernel;
   element_access *accesses;      // One for each instruction.
   int placed[MAX_INSTRUCTIONS];  // Each slot's instruction, plus one.
+  bool is_operand[MAX_INSTRUCTIONS];
 } finisher;
 
 static bool has_access(primitive prim) {
@@ -60,8 +62,11 @@ static int place(finisher *finisher, int index) {
     next.access = &finisher->accesses[kernel->count];
     *next.access = access;
   }
-  int at = 0;
-  while (at < kernel->count && !same_value(kernel, &next, &kernel->instructions[at])) at++;
+  int at = slot->is_operand ? kernel->count : 0;
+  while (at < kernel->count &&
+         (finisher->is_operand[at] || !same_value(kernel, &next, &kernel->instructions[at])))
+    at++;
+  finisher->is_operand[at] = slot->is_operand;
   if (at == kernel->count) kernel->instructions[kernel->count++] = next;
   finisher->placed[slot->index] = at + 1;
   return at;
@@ -82,74 +87,14 @@ static void find_guards(kernel *kernel) {
     const instruction *user = &kernel->instructions[i];
     for (int arg = 0; arg < primitives[user->op.prim].arg_count; arg++) {
       bool is_side = user->op.prim == PRIM_SELECT && arg > 0;
-      note_use(kernel, seen, user->args[arg], is_side ? user->args[0] : user->guard,
+      // What is combined matters wherever in its row the result does.
+      int inherited = is_combining(user->op.prim) ? -1 : user->guard;
+      note_use(kernel, seen, user->args[arg], is_side ? user->args[0] : inherited,
                is_side ? arg == 1 : user->guard_value);
     }
     for (int t = 0; user->access && t < user->access->term_count; t++) {
       note_use(kernel, seen, user->access->terms[t].position, user->guard, user->guard_value);
     }
-  }
-}
-
-static bool can_merge(const kernel *kernel, int outer) {
-  int inner = outer + 1;
-  if (kernel->extents[outer] == 1 || kernel->extents[inner] == 1) return true;
-  for (int i = 0; i < kernel->count; i++) {
-    const element_access *access = kernel->instructions[i].access;
-    if (access && (access->strides[outer] != access->strides[inner] * kernel->extents[inner] ||
-                   access_windowed_axes(kernel, access) >> inner & 1)) {
-      return false;
-    }
-  }
-  return true;
-}
-
-static void replace_pair(int64_t *values, int count, int outer, int64_t merged) {
-  memmove(values + outer, values + outer + 1, (size_t)(count - outer - 1) * sizeof *values);
-  values[outer] = merged;
-}
-
-static void merge(kernel *kernel, int outer) {
-  int inner = outer + 1;
-  int64_t extent = kernel->extents[inner];
-  for (int i = 0; i < kernel->count; i++) {
-    element_access *a = kernel->instructions[i].access;
-    if (!a) continue;
-    replace_pair(a->strides, kernel->rank, outer, a->strides[extent == 1 ? outer : inner]);
-    replace_pair(a->begin, kernel->rank, outer, a->begin[outer] * extent + a->begin[inner]);
-    replace_pair(a->end, kernel->rank, outer, (a->end[outer] - 1) * extent + a->end[inner]);
-  }
-  replace_pair(kernel->extents, kernel->rank, outer, kernel->extents[outer] * extent);
-  kernel->rank--;
-}
-
-static uint32_t varying_axes(const kernel *kernel, const instruction *instruction) {
-  uint32_t axes = 0;
-  for (int arg = 0; arg < primitives[instruction->op.prim].arg_count; arg++) {
-    axes |= kernel->instructions[instruction->args[arg]].axes;
-  }
-  const element_access *access = instruction->access;
-  if (!access) return axes;
-  for (int axis = 0; axis < kernel->rank; axis++) {
-    if (access->strides[axis]) axes |= 1U << axis;
-  }
-  for (int t = 0; t < access->term_count; t++) {
-    axes |= kernel->instructions[access->terms[t].position].axes;
-  }
-  return axes | access_windowed_axes(kernel, access);
-}
-
-void kernel_collapse(kernel *kernel) {
-  for (int outer = 0; outer < kernel->rank - 1;) {
-    if (can_merge(kernel, outer)) {
-      merge(kernel, outer);
-      outer = 0;
-    } else {
-      outer++;
-    }
-  }
-  for (int i = 0; i < kernel->count; i++) {
-    kernel->instructions[i].axes = varying_axes(kernel, &kernel->instructions[i]);
   }
 }
 

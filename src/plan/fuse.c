@@ -7,6 +7,7 @@
 #include "core/numbers.h"
 #include "core/shape.h"
 #include "plan/access.h"
+#include "plan/combine.h"
 #include "plan/expand.h"
 
 enum {
@@ -38,13 +39,19 @@ static bool is_widening(const expr *e) {
          wgops_dtype_bits(e->op.dtype) > wgops_dtype_bits(e->args[0]->op.dtype);
 }
 
+// Cheaper to repeat than to store. A result rounded to 16 bits is better stored, being smaller.
+static bool is_trivial(const expr *e, const expr_state *state) {
+  return state->reads <= 1 && state->cost <= CHEAP && !(e->op.mode & CAST_IMPLIED);
+}
+
 static bool worth_computing_in_place(const fuser *fuser, const slot *slot, bool shared) {
   const expr *e = slot->expr;
   const expr_state *state = &fuser->states[e->id];
   if (state->output || (fuser->options->node_by_node && e->is_result)) return false;
+  if (slot->is_operand) return is_plain_view(e) && e->args[0]->count > 1;
+  if (is_combining(e->op.prim)) return !shared;
   if (could_fault_falsely(slot)) return false;
-  if (is_plain_view(e) || is_widening(e) || (state->reads <= 1 && state->cost <= CHEAP))
-    return true;
+  if (is_plain_view(e) || is_widening(e) || is_trivial(e, state)) return true;
   if (shared) return false;
   // Under a broadcast the work repeats, unless it is the same all along a row.
   const kernel *kernel = &slot->draft->kernel;
@@ -63,7 +70,8 @@ static draft *sibling_draft(const fuser *fuser, const expr *e) {
   const expr *root = last->slots.items[last->slots.items[0]->args[0]]->expr;
   bool alike = root->node == e->node && is_plain_view(root) && root->op.dtype == e->op.dtype &&
                shape_equal(&root->shape, &e->shape);
-  bool fits = last->bindings + 2 < fuser->options->profile->max_bindings &&
+  bool fits = last->kernel.family == FAMILY_MAP &&
+              last->bindings + 2 < fuser->options->profile->max_bindings &&
               last->slots.count < MAX_INSTRUCTIONS / 2;
   return alike && fits ? last : NULL;
 }
@@ -74,7 +82,7 @@ static void visit(fuser *fuser, const expr *e) {
   bool shared = state->demands && state->demands->next_of_expr;
   bool stored = state->output;
   for (slot *slot = state->demands; slot; slot = slot->next_of_expr) {
-    if (e->op.prim == PRIM_CONSTANT) {
+    if (e->op.prim == PRIM_CONSTANT && !slot->is_operand) {
       slot->op = e->op;
     } else if (is_scalar_input(fuser, e)) {
       slot->op = (operation){PRIM_SCALAR, e->op.dtype, .immediate = (uint64_t)e->input};
@@ -92,6 +100,10 @@ static void estimate_costs(fuser *fuser) {
   for (int id = 0; id < fuser->graph->exprs.count; id++) {
     const expr *e = fuser->graph->exprs.items[id];
     expr_state *state = &fuser->states[id];
+    if (is_combining(e->op.prim)) {
+      state->reads = 1;  // It is stored before it is repeated.
+      continue;
+    }
     state->reads = e->op.prim == PRIM_LOAD && e->count > 1;
     state->cost = primitives[e->op.prim].cost;
     for (int i = 0; i < MAX_ARGS && e->args[i]; i++) {

@@ -119,6 +119,7 @@ static wgops_status place_step(placer *placer, int step) {
     home *home = &placer->homes[move->buffer];
     move->buffer = home->buffer;
     int temporary = home->buffer - first_temporary(placer->schedule);
+    move->is_constant = temporary < 0 && home->buffer >= first_constant(placer->schedule);
     if (temporary >= 0 && home->last_step == step) {
       home->last_step = -1;
       TRY(LIST_PUSH(&placer->graph->arena, &placer->idle, temporary));

@@ -11,10 +11,12 @@ enum {
 
 static int64_t most_points(const kernel *kernel, const profile *profile) {
   if (!profile->max_binding_bytes) return INT64_MAX;
+  // A product enumerates only its results, and its operands may span bindings.
+  bool is_product = kernel->family == FAMILY_CONTRACT;
   int64_t most = MOST_POINTS;
   for (int i = 0; i < kernel->count; i++) {
     const instruction *move = &kernel->instructions[i];
-    if (move->op.prim != PRIM_LOAD && move->op.prim != PRIM_STORE) continue;
+    if (move->op.prim != PRIM_STORE && (move->op.prim != PRIM_LOAD || is_product)) continue;
     int64_t low = 0;
     int64_t high = 0;
     access_bounds(kernel, move->access, &low, &high);
@@ -25,7 +27,7 @@ static int64_t most_points(const kernel *kernel, const profile *profile) {
     int64_t usable_bytes = profile->max_binding_bytes - profile->binding_alignment;
     most = min64(most, usable_bytes * 8 / wgops_dtype_bits(move->op.dtype));
   }
-  return most;
+  return is_product ? most * kernel_extent(kernel, AXIS_REDUCED) : most;
 }
 
 static wgops_status copy_kernel(const kernel *from, arena *arena, kernel *out_copy) {
@@ -61,6 +63,7 @@ static void keep_slice(kernel *kernel, int axis, int64_t first, int64_t count) {
 
 // A piece is split again only if it has lost an axis, which bounds the recursion.
 static wgops_status split_to(const kernel *whole, int64_t most, arena *arena, kernel_list *pieces) {
+  if (whole->roles[0] == AXIS_REDUCED) most = INT64_MAX;
   int64_t slice_points = kernel_points(whole) / whole->extents[0];
   int64_t step = clamp64(most / slice_points, 1, whole->extents[0]);
   if (step > ALIGNED_POINTS && step < whole->extents[0]) step -= step % ALIGNED_POINTS;
