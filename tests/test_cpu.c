@@ -26,7 +26,7 @@ typedef struct sketch {
   buffer buffers[MOST];
 } sketch;
 
-static int64_t random_below(int64_t limit) { return (int64_t)(random_word() % (uint64_t)limit); }
+static int64_t random_below(int64_t limit) { return random_int(0, limit - 1); }
 
 // Short runs of bits, alone or nudged, are where ties and limits lie.
 static uint64_t random_element(wgops_dtype dtype) {

@@ -128,7 +128,7 @@ typedef struct pipeline {
 WGPUComputePipeline create_pipeline(const gpu *gpu, const char *source, WGPUBindGroupLayout layout,
                                     WGPUProgrammableStageDescriptor stage);
 wgops_status pipeline_acquire(gpu *gpu, const shader *shader, pipeline **out_pipeline);
-void pipeline_release(void *pipeline);
+void pipeline_release(void *released);
 // Queues the shader, with uniforms and bindings as they now stand in it.
 wgops_status pipeline_launch(gpu *gpu, const pipeline *pipeline, const shader *shader,
                              const buffer *buffers);
