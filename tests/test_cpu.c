@@ -253,6 +253,22 @@ static void computes_every_primitive(void **state) {
   }
 }
 
+// Blocks with no extreme value take a shorter way, which random bits would never reach.
+static void computes_moderate_values(void **state) {
+  const primitive prims[] = {PRIM_EXP, PRIM_EXPM1, PRIM_LOG, PRIM_LOG1P};
+  enum { COUNT = 20000 };
+  for (int p = 0; p < COUNT_OF(prims); p++) {
+    sketch sketch;
+    begin(&sketch, 1, &(int64_t){COUNT});
+    int x = add_input(&sketch, WGOPS_F32);
+    for (int i = 0; i < COUNT; i++) {
+      ((float *)sketch.buffers[x].memory)[i] = (float)(pow(2.0 * i / COUNT - 1, 7) * -90);
+    }
+    add_output(&sketch, add(&sketch, (operation){.prim = prims[p], .dtype = WGOPS_F32}, x, 0, 0));
+    check(*state, &sketch, (wgops_tuning){0});
+  }
+}
+
 // Some of these become one loop, which must give the bits of two.
 static void chains_primitives(void **state) {
   const primitive prims[] = {PRIM_ADD, PRIM_SUB,   PRIM_MUL,  PRIM_DIV,       PRIM_MIN,
@@ -313,7 +329,7 @@ static int add_random_load(sketch *sketch, wgops_dtype dtype, int term_count) {
   for (int t = 0; t < term_count; t++) {
     access->terms[t].position = positions[t];
     access->terms[t].extent = EXTENT;
-    access->terms[t].stride = (int64_t[]){1, 7, -3}[random_below(3)];
+    access->terms[t].stride = (int64_t[]){1, 7, -3, 0}[random_below(4)];
   }
   return settle(sketch, i);
 }
@@ -371,9 +387,8 @@ static int close_device(void **state) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(casts_every_pair),
-      cmocka_unit_test(computes_every_primitive),
-      cmocka_unit_test(chains_primitives),
+      cmocka_unit_test(casts_every_pair),         cmocka_unit_test(computes_every_primitive),
+      cmocka_unit_test(computes_moderate_values), cmocka_unit_test(chains_primitives),
       cmocka_unit_test(traverses_any_layout),
   };
 #ifdef __x86_64__

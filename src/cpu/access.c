@@ -65,16 +65,29 @@ typedef struct gather {
   bool by_row, by_column;
 } gather;
 
+static inline uint32_t position_at(const view *positions, int64_t row, int64_t column) {
+  return *(const uint32_t *)(view_row(positions, row) + column * positions->step);
+}
+
 // Adds `count` terms at one point to `index`, or returns false for NOWHERE.
 static inline bool displace(const term *terms, int count, int64_t row, int64_t column,
                             int64_t *index) {
   for (int t = 0; t < count; t++) {
-    const view *positions = terms[t].positions;
-    uint32_t position = *(const uint32_t *)(view_row(positions, row) + column * positions->step);
+    uint32_t position = position_at(terms[t].positions, row, column);
     if (position == NOWHERE) return false;
     *index += position * terms[t].stride;
   }
   return true;
+}
+
+static bool has_nowhere(const view *positions, const tile *tile) {
+  bool found = false;
+  for (int64_t row = 0; row < (varies_by_row(positions) ? tile->rows : 1); row++) {
+    for (int64_t column = 0; column < (positions->step ? tile->columns : 1); column++) {
+      found |= position_at(positions, row, column) == NOWHERE;
+    }
+  }
+  return found;
 }
 
 // Returns false if the whole tile is NOWHERE.
@@ -85,6 +98,7 @@ static bool find_terms(worker *worker, const step *load, gather *gather) {
   for (int t = 0; t < load->arg_count; t++) {
     term term = {worker_evaluate(worker, load->args[t], NULL),
                  load->source->access->terms[t].stride};
+    if (!term.stride && !has_nowhere(term.positions, &worker->tile)) continue;
     bool by_row = varies_by_row(term.positions) && worker->tile.rows > 1;
     if (!by_row && !term.positions->step) {
       if (!displace(&term, 1, 0, 0, &gather->at.first)) return false;

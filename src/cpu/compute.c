@@ -88,20 +88,21 @@ void compute_loop(worker *worker, int index, const target *home) {
   call.in.table = call.in.ahead = step->table;
   call.in.ahead_lines = 0;
   bool by_row = false, by_column = false;
-  for (int k = 0; k < step->arg_count; k++) {
-    call.args[k] = worker_evaluate(worker, step->args[k], NULL);
-    call.sizes[k] = steps[step->args[k]].size;
-    by_row |= varies_by_row(call.args[k]);
-    by_column |= call.args[k]->step != 0;
-  }
+  int count = 0;
+  do {
+    call.args[count] = worker_evaluate(worker, step->args[count], NULL);
+    call.sizes[count] = steps[step->args[count]].size;
+    by_row |= varies_by_row(call.args[count]);
+    by_column |= call.args[count]->step != 0;
+  } while (++count < step->arg_count);
   target out = worker_place(worker, index, by_row, by_column, home);
   bool flat = out.rows == 1 || out.pitch == out.columns * out.size;
-  for (int k = 0; k < step->arg_count; k++) {
+  for (int k = 0; k < count; k++) {
     flat &= is_uniform(call.args[k]) || is_flat(call.args[k], &out, call.sizes[k]);
   }
   bool row_by_row = !flat && rows_are_long(out.columns);
-  for (int k = 0; k < step->arg_count; k++) lay_out(worker, &call, k, &out, row_by_row);
-  for (int k = step->arg_count; k < MAX_OPERANDS; k++) {
+  for (int k = 0; k < count; k++) lay_out(worker, &call, k, &out, row_by_row);
+  for (int k = count; k < MAX_OPERANDS; k++) {
     call.args[k] = call.args[0];
     call.sizes[k] = call.sizes[0];
     call.in.walks[k] = call.in.walks[0];

@@ -106,7 +106,7 @@ static void share_prefetching(program *program, int64_t bytes, int loops) {
   for (int i = 0; i < program->steps.count; i++) {
     step *step = &program->steps.items[i];
     if (!loops_everywhere(program, step)) continue;
-    step->ahead_lines = (int)ceil_div(bytes_per_point * BLOCK / CACHE_LINE, loops);
+    step->ahead_lines = (int)ceil_div(bytes_per_point * BLOCK / CACHE_LINE, max64(loops, 1));
     program->looks_ahead = true;
   }
 }
@@ -197,7 +197,7 @@ static void run_part(void *context, int part) {
 }
 
 const char *map_launch(const map *map, const buffer *buffers, const uint64_t *scalars,
-                       char *scratch) {
+                       void *scratch) {
   launch launch = {.map = map, .buffers = buffers, .scalars = scalars, .scratch = scratch};
   team_run(map->team, map->threads, run_part, &launch);
   return launch.fault;

@@ -18,4 +18,4 @@ wgops_status map_prepare(const kernel *kernel, const wgops_tuning *tuning, const
                          int team, map *out_map);
 // `scratch` has `worker_bytes` for each thread. Returns the text of a fault, or NULL.
 const char *map_launch(const map *map, const buffer *buffers, const uint64_t *scalars,
-                       char *scratch);
+                       void *scratch);

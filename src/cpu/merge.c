@@ -1,9 +1,12 @@
+#include "core/numbers.h"
 #include "cpu/program.h"
 
 // The loop for `outer` with its argument `k` computed within; or NULL.
-static loop *merged_loop(const arithmetic_loops *loops, const step *outer, int k,
-                         const step *inner) {
-  if (inner->uses != 1 || inner->axes != outer->axes) return NULL;
+static loop *merged_loop(const program *program, const step *outer, int k, const step *inner) {
+  const arithmetic_loops *loops = program->simd->arithmetic;
+  // What is the same along the rows or the columns is cheaper computed once.
+  int outer_axis_count = (int)max64(program->kernel->rank - 2, 0);
+  if (inner->uses != 1 || (inner->axes ^ outer->axes) >> outer_axis_count) return NULL;
   bool is_float = inner->operand == WGOPS_F32;
   if (outer->kind == STEP_SELECT) {
     bool fits = k == 0 && outer->size == 4 && (is_float || inner->operand == WGOPS_I32);
@@ -35,7 +38,7 @@ void program_merge_steps(program *program) {
   for (int i = 0; i < program->steps.count; i++) {
     for (int k = 0; steps[i].operand && k < steps[i].arg_count; k++) {
       step *inner = &steps[steps[i].args[k]];
-      loop *loop = merged_loop(program->simd->arithmetic, &steps[i], k, inner);
+      loop *loop = merged_loop(program, &steps[i], k, inner);
       if (loop) merge(&steps[i], k, inner, loop);
     }
   }

@@ -25,7 +25,7 @@ static char *ensure_slot(worker *worker, char **slot) {
   if (*slot) return *slot;
   if (worker->free_slots) {
     *slot = worker->free_slots;
-    memcpy(&worker->free_slots, *slot, sizeof *slot);
+    memcpy((void *)&worker->free_slots, (void *)*slot, sizeof(char *));
   } else {
     *slot = worker->unused_slots;
     worker->unused_slots += slot_bytes(worker->grid);
@@ -35,7 +35,7 @@ static char *ensure_slot(worker *worker, char **slot) {
 
 static void free_slot(worker *worker, char **slot) {
   if (!*slot) return;
-  memcpy(*slot, &worker->free_slots, sizeof *slot);
+  memcpy((void *)*slot, (void *)&worker->free_slots, sizeof(char *));
   worker->free_slots = *slot;
   *slot = NULL;
 }

@@ -64,8 +64,8 @@ static F32 remainder_f32(F32 x, F32 y) {
 #define ADD(x, y) ((x) + (y))
 #define MUL(x, y) ((x) * (y))
 #define DIV(x, y) ((x) / (y))
-#define MIN(x, y) (((x) < (y)) | ((x) != (x)) ? (x) : (y))
-#define MAX(x, y) (((x) > (y)) | ((x) != (x)) ? (x) : (y))
+#define MIN(x, y) ((((x) < (y)) | ((x) != (x))) ? (x) : (y))
+#define MAX(x, y) ((((x) > (y)) | ((x) != (x))) ? (x) : (y))
 
 #define FLOAT_LOOPS(T, f)             \
   ORDER_LOOPS(T)                      \
@@ -138,19 +138,19 @@ CHOOSE_LOOPS(F32)
 
 // This works on the halves of an index, since narrow lanes are faster. A negative index is in
 // range if adding the extent to its low half carries.
-#define POSITION_LOOP(name, T, wraps)                                        \
-  static bool name(void *restrict out, const operands *in, int64_t count) {  \
-    const T *indices = in->data[0];                                          \
-    U32 extent = (U32)in->constant, faults = 0;                              \
-    for (int64_t i = 0; i < count; i++) {                                    \
-      U32 high = (U32)((U64)indices[i] >> 32),                               \
-          from_end = (wraps) && high == UINT32_MAX ? high : 0;               \
-      U32 position = (U32)indices[i] + (extent & from_end);                  \
-      U32 outside = (position >= extent) | (high != from_end) ? NOWHERE : 0; \
-      faults |= outside;                                                     \
-      ((U32 *)out)[i] = position | outside;                                  \
-    }                                                                        \
-    return faults;                                                           \
+#define POSITION_LOOP(name, T, wraps)                                          \
+  static bool name(void *restrict out, const operands *in, int64_t count) {    \
+    const T *indices = in->data[0];                                            \
+    U32 extent = (U32)in->constant, faults = 0;                                \
+    for (int64_t i = 0; i < count; i++) {                                      \
+      U32 high = (U32)((U64)indices[i] >> 32),                                 \
+          from_end = (wraps) && high == UINT32_MAX ? high : 0;                 \
+      U32 position = (U32)indices[i] + (extent & from_end);                    \
+      U32 outside = ((position >= extent) | (high != from_end)) ? NOWHERE : 0; \
+      faults |= outside;                                                       \
+      ((U32 *)out)[i] = position | outside;                                    \
+    }                                                                          \
+    return faults;                                                             \
   }
 
 POSITION_LOOP(position_I32, I32, false)

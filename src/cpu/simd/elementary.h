@@ -62,12 +62,27 @@ INLINE F32 scaled_exp(F32 x, I32 shift) {
 
 INLINE F32 exp_f32(F32 x) { return scaled_exp(x, 0); }
 
-INLINE F32 expm1_f32(F32 x) {
-  exponential e = split_exp(at_most(at_least(x, -20), 89));
+// A `tame_` function gives the same results as its namesake in less time, but only where
+// `is_tame_for_` it holds.
+INLINE bool is_tame_for_exp(F32 x) { return fabsf(x) < 86; }
+
+INLINE F32 tame_exp(F32 x) {
+  exponential e = split_exp(x);
+  F32 scale = power_of_two(e.exponent);
+  return e.excess * scale + scale;
+}
+
+INLINE bool is_tame_for_expm1(F32 x) { return is_tame_for_exp(x); }
+
+// Halving the scale keeps it finite just below overflow.
+INLINE F32 tame_expm1(F32 x) {
+  exponential e = split_exp(x);
   F32 half = power_of_two(e.exponent - 1);
   F32 result = 2 * (half * e.excess + (half - 0.5F));
   return fabsf(x) < 0x1p-25F ? x : result;
 }
+
+INLINE F32 expm1_f32(F32 x) { return tame_expm1(at_most(at_least(x, -86), 89)); }
 
 INLINE F32 tanh_f32(F32 x) {
   exponential e = split_exp(2 * at_most(fabsf(x), 10));
@@ -100,7 +115,7 @@ INLINE F32 log_of_normal(F32 x, I32 shift, F32 correction) {
 INLINE F32 with_log_limits(F32 x, F32 result) {
   F32 limit = x == 0 ? -INFINITY : x;
   limit = x < 0 ? NAN : limit;
-  return (x > 0) & (x < INFINITY) ? result : limit;
+  return ((x > 0) & (x < INFINITY)) ? result : limit;
 }
 
 INLINE F32 log_f32(F32 x) {
@@ -108,13 +123,19 @@ INLINE F32 log_f32(F32 x) {
   return with_log_limits(x, log_of_normal(subnormal ? x * 0x1p24F : x, subnormal ? -24 : 0, -0.0F));
 }
 
-// log((1 + x) * 2^shift). The correction restores what rounding 1 + x loses.
-INLINE F32 scaled_log1p(F32 x, I32 shift) {
+INLINE bool is_tame_for_log(F32 x) { return (x >= 0x1p-126F) & (x < INFINITY); }
+INLINE F32 tame_log(F32 x) { return log_of_normal(x, 0, -0.0F); }
+
+// log((1 + x) * 2^shift), for a finite x above -1. The correction restores what 1 + x loses.
+INLINE F32 finite_log1p(F32 x, I32 shift) {
   F32 sum = 1 + x;
-  return with_log_limits(sum, log_of_normal(sum, shift, (x - (sum - 1)) / sum));
+  return log_of_normal(sum, shift, (x - (sum - 1)) / sum);
 }
 
+INLINE F32 scaled_log1p(F32 x, I32 shift) { return with_log_limits(1 + x, finite_log1p(x, shift)); }
 INLINE F32 log1p_f32(F32 x) { return x == 0 ? x : scaled_log1p(x, 0); }
+INLINE bool is_tame_for_log1p(F32 x) { return (x > -1) & (x < INFINITY); }
+INLINE F32 tame_log1p(F32 x) { return with_sign_of(x, finite_log1p(x, 0)); }
 
 // Past this, squares could overflow, and both asinh and acosh are log(2x).
 #define LARGE_ARGUMENT 0x1p30F

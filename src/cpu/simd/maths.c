@@ -37,6 +37,21 @@ typedef LANES_OF(F64) lanes_F64;
         memcpy((T *)out + i, &result, sizeof result);                           \
       })
 
+// Most blocks hold no extreme value, and can skip the care that those take.
+#define TAME_F32(name)                                                                             \
+  BLOCK_LOOP(name##_F32, {                                                                         \
+    const F32 *x = OPERAND(F32, 0, block);                                                         \
+    F32 *result = (F32 *)out + block;                                                              \
+    U32 wild = 0;                                                                                  \
+    for (int lane = 0; lane < BLOCK; lane++) wild |= is_tame_for_##name(x[lane]) ? 0 : UINT32_MAX; \
+    if (wild) {                                                                                    \
+      for (int lane = 0; lane < BLOCK; lane++) result[lane] = name##_f32(x[lane]);                 \
+    } else {                                                                                       \
+      _Pragma("GCC unroll 8") for (int lane = 0; lane < BLOCK; lane++) result[lane] =              \
+          tame_##name(x[lane]);                                                                    \
+    }                                                                                              \
+  })
+
 #define OWN_F32(name) UNARY(name##_F32, F32, F32, name##_f32(x))
 #define SLEEF_F32_LOOP(name) SLEEF_LOOP(name, F32, u35, x[0])
 #define SLEEF_F64_LOOP(name) SLEEF_LOOP(name, F64, u10, x[0])
@@ -45,10 +60,10 @@ typedef LANES_OF(F64) lanes_F64;
 // X(NAME, name, float32 loop, float64 loop). Where SLEEF's float64 functions overflow before the
 // true ones do, libm's stand in.
 #define FUNCTIONS(X)                            \
-  X(EXP, exp, OWN_F32, SLEEF_F64_LOOP)          \
-  X(EXPM1, expm1, OWN_F32, SLEEF_F64_LOOP)      \
-  X(LOG, log, OWN_F32, SLEEF_F64_LOOP)          \
-  X(LOG1P, log1p, OWN_F32, LIBM_F64)            \
+  X(EXP, exp, TAME_F32, SLEEF_F64_LOOP)         \
+  X(EXPM1, expm1, TAME_F32, SLEEF_F64_LOOP)     \
+  X(LOG, log, TAME_F32, SLEEF_F64_LOOP)         \
+  X(LOG1P, log1p, TAME_F32, LIBM_F64)           \
   X(SIN, sin, SLEEF_F32_LOOP, SLEEF_F64_LOOP)   \
   X(COS, cos, SLEEF_F32_LOOP, SLEEF_F64_LOOP)   \
   X(TAN, tan, SLEEF_F32_LOOP, SLEEF_F64_LOOP)   \
