@@ -61,26 +61,20 @@ static F32 remainder_f32(F32 x, F32 y) {
   ONE_BY_ONE(div_##I, I, UNLESS_ZERO(y, y == -1 ? (I)(0 - (U)x) : x / y)) \
   ONE_BY_ONE(rem_##I, I, UNLESS_ZERO(y, y == -1 ? 0 : x % y))
 
-#define ADD(x, y) ((x) + (y))
-#define MUL(x, y) ((x) * (y))
-#define DIV(x, y) ((x) / (y))
-#define MIN(x, y) ((((x) < (y)) | ((x) != (x))) ? (x) : (y))
-#define MAX(x, y) ((((x) > (y)) | ((x) != (x))) ? (x) : (y))
-
-#define FLOAT_LOOPS(T, f)             \
-  ORDER_LOOPS(T)                      \
-  BINARY(min_##T, T, T, MIN(x, y))    \
-  BINARY(max_##T, T, T, MAX(x, y))    \
-  BINARY(add_##T, T, T, x + y)        \
-  BINARY(sub_##T, T, T, x - y)        \
-  BINARY(mul_##T, T, T, (x * y))      \
-  BINARY(div_##T, T, T, x / y)        \
-  BINARY(equal_##T, U8, T, x == y)    \
-  UNARY(neg_##T, T, T, -x)            \
-  UNARY(abs_##T, T, T, fabs##f(x))    \
-  UNARY(floor_##T, T, T, floor##f(x)) \
-  UNARY(ceil_##T, T, T, ceil##f(x))   \
-  UNARY(rint_##T, T, T, rint##f(x))   \
+#define FLOAT_LOOPS(T, f)                             \
+  ORDER_LOOPS(T)                                      \
+  BINARY(min_##T, T, T, ((x < y) | (x != x)) ? x : y) \
+  BINARY(max_##T, T, T, ((x > y) | (x != x)) ? x : y) \
+  BINARY(add_##T, T, T, x + y)                        \
+  BINARY(sub_##T, T, T, x - y)                        \
+  BINARY(mul_##T, T, T, (x * y))                      \
+  BINARY(div_##T, T, T, x / y)                        \
+  BINARY(equal_##T, U8, T, x == y)                    \
+  UNARY(neg_##T, T, T, -x)                            \
+  UNARY(abs_##T, T, T, fabs##f(x))                    \
+  UNARY(floor_##T, T, T, floor##f(x))                 \
+  UNARY(ceil_##T, T, T, ceil##f(x))                   \
+  UNARY(rint_##T, T, T, rint##f(x))                   \
   UNARY(sqrt_##T, T, T, sqrt##f(x))
 
 INTEGER_LOOPS(U8, I8, 8)
@@ -114,6 +108,15 @@ INLINE U32 quotient_i32(I32 x, I32 y) {
 
 I32_DIVISION_LOOP(div_I32, quotient_i32(x, y))
 I32_DIVISION_LOOP(rem_I32, (U32)x - quotient_i32(x, y) * (U32)y)
+
+// A mask keeps the NaN here, since two conditions in a row would defeat the vectoriser.
+INLINE F32 unless_nan(F32 x, F32 result) { return float_of(bits_of(result) | -(U32)(x != x)); }
+
+#define ADD(x, y) ((x) + (y))
+#define MUL(x, y) ((x) * (y))
+#define DIV(x, y) ((x) / (y))
+#define MIN(x, y) unless_nan(x, (x) < (y) ? (x) : (y))
+#define MAX(x, y) unless_nan(x, (x) > (y) ? (x) : (y))
 
 #define PAIR_LOOP(name, INNER, result)                                                          \
   LOOP(name, F32, F32 a = ARGUMENT(F32, 0); F32 b = ARGUMENT(F32, 1); F32 c = ARGUMENT(F32, 2); \
