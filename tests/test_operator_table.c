@@ -72,21 +72,27 @@ static wgops_value any_use(wgops_graph *graph, const op_row *row) {
   return wgops_apply(graph, &op, inputs, count, NULL, 1);
 }
 
+// From each place that the layout gives, `x` reads up to `ahead` elements further on.
+static void check_reach(const expr *x, const expr *source, const layout *layout, int64_t ahead) {
+  int64_t count = 1;
+  int64_t low = layout->offset;
+  int64_t high = low + ahead;
+  for (int axis = 0; axis < layout->rank; axis++) {
+    int64_t span = (layout->extents[axis] - 1) * layout->strides[axis];
+    count *= layout->extents[axis];
+    low += min64(span, 0);
+    high += max64(span, 0);
+  }
+  assert_int_equal(count, x->count);
+  assert_true(low >= 0 && high < source->count);
+}
+
 static void check_view(const expr *view) {
   const expr *position = view->args[1];
   if (position && position->op.prim == PRIM_VIEW) position = position->args[0];
   if (position && !position->op.immediate) return;  // It reads nothing.
-  int64_t count = 1;
-  int64_t low = view->layout->offset;
-  int64_t high = low + (position ? ((int64_t)position->op.immediate - 1) * view->step : 0);
-  for (int axis = 0; axis < view->layout->rank; axis++) {
-    int64_t span = (view->layout->extents[axis] - 1) * view->layout->strides[axis];
-    count *= view->layout->extents[axis];
-    low += min64(span, 0);
-    high += max64(span, 0);
-  }
-  assert_int_equal(count, view->count);
-  assert_true(low >= 0 && high < view->args[0]->count);
+  int64_t ahead = position ? ((int64_t)position->op.immediate - 1) * view->step : 0;
+  check_reach(view, view->args[0], view->layout, ahead);
 }
 
 static void check_expr(const expr *x) {
@@ -95,6 +101,10 @@ static void check_expr(const expr *x) {
     check_view(x);
   } else if (x->op.prim == PRIM_JOIN) {
     assert_int_equal(x->count, x->args[0]->count + x->args[1]->count);
+  } else if (x->op.prim == PRIM_REDUCE || x->op.prim == PRIM_DOT) {
+    assert_true(x->length >= 2);
+    check_reach(x, x->args[0], x->layout, (x->length - 1) * x->step);
+    if (x->args[1]) check_reach(x, x->args[1], x->second_layout, (x->length - 1) * x->second_step);
   } else {
     for (int i = 0; i < MAX_ARGS && x->args[i]; i++) assert_int_equal(x->args[i]->count, x->count);
   }

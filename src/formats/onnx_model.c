@@ -171,6 +171,7 @@ static wgops_status add_node(importer *model, const onnx_Node *stored) {
   size_t output_count = 0;
   const upb_StringView *input_names = onnx_Node_inputs(stored, &input_count);
   const upb_StringView *output_names = onnx_Node_outputs(stored, &output_count);
+  while (output_count > 1 && !output_names[output_count - 1].size) output_count--;  // Skipped.
   wgops_value *inputs = ARENA_NEW(&model->file.arena, wgops_value, input_count + output_count);
   if (!inputs) return WGOPS_OUT_OF_MEMORY;
   wgops_value *outputs = inputs + input_count;

@@ -61,6 +61,22 @@ wgops_shape common_shape(builder *b, const wgops_shape *first, const wgops_shape
 // The two agree in dtype and in every other dimension.
 expr *expr_join(builder *b, expr *first, expr *second, int axis);
 
+// For each element of a result, a row of `x` that starts where the layout says.
+typedef struct rows {
+  expr *x;
+  layout starts;
+  int64_t step;
+} rows;
+
+// A scalar that `prim` (ADD, MUL, MIN or MAX) leaves every value unchanged by.
+expr *expr_neutral(builder *b, primitive prim, wgops_dtype dtype);
+// These three take rows of any length.
+expr *expr_reduce(builder *b, primitive prim, const rows *rows, int64_t length,
+                  const wgops_shape *shape);
+expr *expr_dot(builder *b, const rows *first, const rows *second, int64_t length,
+               const wgops_shape *shape);
+expr *expr_scan(builder *b, expr *x, int axis);
+
 // Turns `x` into a constant if it and its arguments are small and known.
 expr *expr_fold(builder *b, expr *x);
 // The elements of `x`, for which it reads any graph input that it must. NULL after any error.

@@ -1,5 +1,7 @@
 #include <inttypes.h>
+#include <math.h>
 
+#include "core/dtype.h"
 #include "core/element.h"
 #include "core/shape.h"
 #include "core/tensor.h"
@@ -208,4 +210,50 @@ expr *expr_join(builder *b, expr *first, expr *second, int axis) {
   join.length = shape_product(&first->shape, axis, shape.rank);
   join.step = shape_product(&second->shape, axis, shape.rank);
   return append(b, &shape, join);
+}
+
+// ---- Along rows -------------------------------------------------------------------------------
+
+expr *expr_neutral(builder *b, primitive prim, wgops_dtype dtype) {
+  if (prim == PRIM_ADD || prim == PRIM_MUL) return expr_number(b, dtype, prim == PRIM_MUL);
+  if (dtype == WGOPS_BOOL) return expr_number(b, dtype, prim == PRIM_MIN);
+  return expr_number(b, dtype, prim == PRIM_MIN ? INFINITY : -INFINITY);  // Integers saturate.
+}
+
+expr *expr_reduce(builder *b, primitive prim, const rows *rows, int64_t length,
+                  const wgops_shape *shape) {
+  wgops_dtype dtype = rows->x->op.dtype;
+  if (!length) return expr_broadcast(b, expr_neutral(b, prim, dtype), shape);
+  if (length == 1 || !builder_accepts(b, shape)) return expr_view(b, rows->x, shape, &rows->starts);
+  expr reduce = {.op = {PRIM_REDUCE, .dtype = dtype, .immediate = prim}, .args = {rows->x}};
+  reduce.layout = merge_axes(b, &rows->starts);
+  reduce.length = length;
+  reduce.step = rows->step;
+  return append(b, shape, reduce);
+}
+
+expr *expr_dot(builder *b, const rows *first, const rows *second, int64_t length,
+               const wgops_shape *shape) {
+  wgops_dtype dtype = first->x->op.dtype;
+  if (dtype == WGOPS_F16 || dtype == WGOPS_BF16) dtype = WGOPS_F32;
+  if (!length || !builder_accepts(b, shape)) return expr_constant(b, dtype, shape, 0);
+  if (length == 1) {
+    expr *left = expr_cast(b, expr_view(b, first->x, shape, &first->starts), dtype, 0);
+    expr *right = expr_cast(b, expr_view(b, second->x, shape, &second->starts), dtype, 0);
+    return EXPR(b, MUL, left, right);
+  }
+  expr dot = {.op = {PRIM_DOT, .dtype = dtype}, .args = {first->x, second->x}, .length = length};
+  dot.layout = merge_axes(b, &first->starts);
+  dot.second_layout = merge_axes(b, &second->starts);
+  dot.step = first->step;
+  dot.second_step = second->step;
+  return append(b, shape, dot);
+}
+
+expr *expr_scan(builder *b, expr *x, int axis) {
+  if (b->status != WGOPS_OK || x->shape.dims[axis] < 2) return x;
+  expr scan = {.op = {PRIM_SCAN, .dtype = x->op.dtype}, .args = {x}};
+  scan.length = x->shape.dims[axis];
+  scan.step = shape_product(&x->shape, axis + 1, x->shape.rank);
+  return append(b, &x->shape, scan);
 }

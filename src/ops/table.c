@@ -7,8 +7,9 @@
 #include "core/text.h"
 #include "ops/lower.h"
 
-static const op_row *const groups[] = {elementwise_ops, conversion_ops, view_ops,
-                                       joining_ops,     indexing_ops,   generator_ops};
+static const op_row *const groups[] = {elementwise_ops, conversion_ops,    view_ops,
+                                       joining_ops,     indexing_ops,      generator_ops,
+                                       reduction_ops,   normalisation_ops, product_ops};
 
 #define FOR_EACH_ROW(row)                                \
   for (int group = 0; group < COUNT_OF(groups); group++) \

@@ -38,7 +38,7 @@ typedef struct op_row {
 
 // Each group ends with a zeroed row.
 extern const op_row elementwise_ops[], conversion_ops[], view_ops[], joining_ops[], indexing_ops[],
-    generator_ops[];
+    generator_ops[], reduction_ops[], normalisation_ops[], product_ops[];
 
 wgops_status op_row_find(const char *name, const op_row **out_row);
 wgops_op_info op_row_info(const op_row *row);

@@ -6,6 +6,7 @@
 #include "core/dtype.h"
 #include "core/host_memory.h"
 #include "core/numbers.h"
+#include "reference/sums.h"
 
 enum { MOST_STEPS_PER_ELEMENT = 64, ELEMENTS_PER_THREAD = 8192 };
 
@@ -24,7 +25,7 @@ static uint64_t load(const step *step, int64_t index) {
   return wgops_element_load(dtype, step->data, index);
 }
 
-static int64_t layout_apply(const layout *layout, int64_t index) {
+int64_t layout_apply(const layout *layout, int64_t index) {
   int64_t result = layout->offset;
   for (int axis = layout->rank - 1; axis > 0; axis--) {
     result += index % layout->extents[axis] * layout->strides[axis];
@@ -72,6 +73,13 @@ static bool apply(const step *step, int64_t index, bool with_range, value *out_v
   return is_valid;
 }
 
+// What one node passes to the next is rounded.
+static void round_result(const expr *expr, value *result) {
+  if (result->is_computed && expr->is_result) {
+    result->real = wgops_element_to_double(expr->op.dtype, result->bits);
+  }
+}
+
 void step_element(const step *step, int64_t index, bool with_range, value *out_value) {
   if (step->stored) {
     *out_value = step->stored[index];
@@ -87,11 +95,11 @@ void step_element(const step *step, int64_t index, bool with_range, value *out_v
     case PRIM_VIEW: view(step, index, with_range, out_value); break;
     case PRIM_JOIN: join(step, index, with_range, out_value); break;
     case PRIM_SELECT: choose(step, index, with_range, out_value); break;
+    case PRIM_REDUCE: reduce_element(step, index, with_range, out_value); break;
+    case PRIM_DOT: dot_element(step, index, with_range, out_value); break;
     default: apply(step, index, with_range, out_value);
   }
-  if (out_value->is_computed && step->expr->is_result) {
-    out_value->real = wgops_element_to_double(op->dtype, out_value->bits);
-  }
+  round_result(step->expr, out_value);
 }
 
 uint64_t step_bits(const step *step, int64_t index) {
@@ -133,6 +141,7 @@ static wgops_status add_user(evaluation *evaluation, const expr *expr) {
 }
 
 static void release_arguments(step *user) {
+  dot_release(user);
   for (int i = 0; i < MAX_ARGS && user->args[i]; i++) {
     step *arg = user->args[i];
     if (--arg->users) continue;
@@ -146,12 +155,19 @@ static wgops_status store(const evaluation *evaluation, step *step) {
   int64_t count = step->expr->count;
   void *memory = NULL;
   TRY(host_allocate(count * (int64_t)sizeof(value), &memory));
-#pragma omp parallel for num_threads(threads_for(count))
-  for (int64_t i = 0; i < count; i++) {
-    step_element(step, i, evaluation->is_checking, (value *)memory + i);
+  value *elements = memory;
+  if (step->expr->op.prim == PRIM_SCAN) {
+    scan_elements(step, evaluation->keeps_ranges, elements);
+    for (int64_t i = 0; i < count; i++) round_result(step->expr, &elements[i]);
+  } else {
+#pragma omp parallel for num_threads(threads_for(max64(count, step->expr->args[0]->count)))
+    for (int64_t i = 0; i < count; i++) {
+      step_element(step, i, evaluation->keeps_ranges, &elements[i]);
+    }
   }
-  step->stored = memory;
+  step->stored = elements;
   step->cost = 1;
+  step->terms = 0;
   release_arguments(step);
   return WGOPS_OK;
 }
@@ -182,6 +198,16 @@ static wgops_status prepare_load(evaluation *evaluation, step *step) {
   return step->sectors_read ? WGOPS_OK : WGOPS_OUT_OF_MEMORY;
 }
 
+static bool is_worth_storing(const evaluation *evaluation, const step *step) {
+  switch (step->expr->op.prim) {
+    case PRIM_REDUCE:
+    case PRIM_SCAN: return true;
+    case PRIM_DOT:
+      return !evaluation->is_checking || step->expr->count <= MOST_CHECKED_TERMS / step->terms;
+    default: return step->cost > MOST_STEPS_PER_ELEMENT;
+  }
+}
+
 static wgops_status prepare(evaluation *evaluation, step *step) {
   const expr *expr = step->expr;
   step->cost = 1;
@@ -189,11 +215,17 @@ static wgops_status prepare(evaluation *evaluation, step *step) {
   for (int i = 0; i < MAX_ARGS && expr->args[i]; i++) {
     step->args[i] = &evaluation->steps.items[place_of(evaluation, expr->args[i])];
     step->cost += step->args[i]->cost;
+    step->terms += step->args[i]->terms;
+  }
+  if (expr->op.prim == PRIM_DOT) {
+    TRY(dot_prepare(step, evaluation->keeps_ranges));
+    step->cost = 1;
+    step->terms = expr->length;
   }
   if (expr->op.fault && !evaluation->is_checking && !evaluation->fault && has_fault(step)) {
     evaluation->fault = expr->op.fault;
   }
-  return step->cost > MOST_STEPS_PER_ELEMENT ? store(evaluation, step) : WGOPS_OK;
+  return is_worth_storing(evaluation, step) ? store(evaluation, step) : WGOPS_OK;
 }
 
 wgops_status evaluation_begin(evaluation *evaluation, const expr *const *roots, int root_count) {
@@ -209,7 +241,10 @@ wgops_status evaluation_begin(evaluation *evaluation, const expr *const *roots, 
 }
 
 wgops_status evaluation_end(evaluation *evaluation, wgops_status status) {
-  for (int i = 0; i < evaluation->steps.count; i++) free(evaluation->steps.items[i].stored);
+  for (int i = 0; i < evaluation->steps.count; i++) {
+    free(evaluation->steps.items[i].stored);
+    dot_release(&evaluation->steps.items[i]);
+  }
   arena_free(&evaluation->arena);
   TRY(status);
   return evaluation->fault ? fail(WGOPS_BAD_VALUE, "%s", evaluation->fault) : WGOPS_OK;
@@ -223,4 +258,13 @@ int64_t evaluation_bytes_read(const evaluation *evaluation) {
     for (int64_t j = 0; j < count; j++) sectors += step->sectors_read[j];
   }
   return sectors * SECTOR_BYTES;
+}
+
+double evaluation_product_operations(const evaluation *evaluation) {
+  double operations = 0;
+  for (int i = 0; i < evaluation->steps.count; i++) {
+    const expr *expr = evaluation->steps.items[i].expr;
+    if (expr->op.prim == PRIM_DOT) operations += 2 * (double)expr->count * (double)expr->length;
+  }
+  return operations;
 }

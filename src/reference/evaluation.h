@@ -9,23 +9,29 @@
 
 #include "reference/value.h"
 
-enum { SECTOR_BYTES = 32 };
+enum {
+  SECTOR_BYTES = 32,
+  MOST_CHECKED_TERMS = 1 << 28,  // A product with more terms in all is checked by a sample.
+};
 
 // An expression that the roots need.
 typedef struct step {
   const expr *expr;
   struct step *args[MAX_ARGS];
   int cost;                   // The steps that asking for one element takes.
+  int64_t terms;              // The terms of products that it adds up besides.
   int users;                  // That may still ask for one.
   value *stored;              // All the elements; or NULL.
   const void *data;           // Of a LOAD.
   atomic_bool *sectors_read;  // Of a LOAD, when checking.
+  struct factors *factors;    // Of a DOT that is not stored: one for each argument.
 } step;
 
-// Set the first two fields and zero the rest.
+// Set the first three fields and zero the rest.
 typedef struct evaluation {
   wgops_tensor *const *inputs;
-  bool is_checking;  // Keeps ranges and notes what is read, but looks for no faults.
+  bool is_checking;  // Notes what is read, but looks for no faults.
+  bool keeps_ranges;
   arena arena;
   LIST(step) steps;  // Arguments come after their users.
   const char *fault;
@@ -38,7 +44,9 @@ wgops_status evaluation_end(evaluation *evaluation, wgops_status status);
 
 const step *evaluation_find(const evaluation *evaluation, const expr *expr);
 int64_t evaluation_bytes_read(const evaluation *evaluation);
+double evaluation_product_operations(const evaluation *evaluation);
 
+int64_t layout_apply(const layout *layout, int64_t index);
 // Several threads may call these at once.
 void step_element(const step *step, int64_t index, bool with_range, value *out_value);
 uint64_t step_bits(const step *step, int64_t index);

@@ -164,6 +164,22 @@ void range_join(wgops_dtype dtype, const value *other, value *result) {
   include(result, range.high);
 }
 
+double range_radius(wgops_dtype dtype, const value *value) {
+  if (value->is_unknown) return INFINITY;
+  double real = value_real(dtype, value);
+  extremes ends = extremes_of(dtype, value, true);
+  if (isnan(real) || isnan(ends.at[0])) return isnan(real) && isnan(ends.at[0]) ? 0 : INFINITY;
+  if (ends.at[0] == real && ends.at[1] == real) return 0;
+  return fmax(fabs(real - ends.at[0]), fabs(real - ends.at[1]));
+}
+
+void range_around(wgops_dtype dtype, double radius, value *result) {
+  result->low = round_to(dtype, result->real - radius, 0);
+  result->high = round_to(dtype, result->real + radius, 0);
+  if (fabs(result->real) <= radius) include_zeros(result);
+  result->is_unknown |= !isfinite(radius);
+}
+
 bool range_allows(wgops_dtype dtype, const value *expected, uint64_t actual_bits) {
   if (expected->is_unknown || actual_bits == expected->bits) return true;
   if (!expected->is_computed) return false;

@@ -97,6 +97,17 @@ static bool is_right(const step *step, int64_t index, uint64_t actual,
   return range_allows(dtype, &range, actual);
 }
 
+// Of a large product, only the edges of each matrix and a fixed scattering of the rest are checked.
+static bool is_in_sample(const step *step, int64_t index) {
+  const wgops_shape *shape = &step->expr->shape;
+  if (!step->terms || !shape->rank) return true;
+  int64_t columns = shape->dims[shape->rank - 1];
+  int64_t rows = shape->rank > 1 ? shape->dims[shape->rank - 2] : 1;
+  if ((index + 1) % columns < 2 || (index / columns + 1) % rows < 2) return true;
+  int64_t one_in = ceil_div(step->expr->count, max64(MOST_CHECKED_TERMS / step->terms, 1));
+  return ((uint64_t)index * 0x9E3779B97F4A7C15U >> 32) % (uint64_t)one_in == 0;
+}
+
 static wgops_status check_output(const step *step, int number, const wgops_tensor *output,
                                  const wgops_tolerance *tolerance, wgops_verdict *verdict) {
   const expr *root = step->expr;
@@ -106,10 +117,12 @@ static wgops_status check_output(const step *step, int number, const wgops_tenso
     return fail(WGOPS_INVALID, "output %d should be a host tensor of %s with shape %s", number,
                 wgops_dtype_name(root->op.dtype), wgops_shape_format(&root->shape).text);
   }
-  int64_t wrong = 0, first = INT64_MAX;
+  int64_t checked = 0, wrong = 0, first = INT64_MAX;
 #pragma omp parallel for num_threads(threads_for(root->count)) schedule(dynamic, BLOCK) \
-    reduction(+ : wrong) reduction(min : first)
+    reduction(+ : checked, wrong) reduction(min : first)
   for (int64_t i = 0; i < root->count; i++) {
+    if (!is_in_sample(step, i)) continue;
+    checked++;
     if (is_right(step, i, wgops_element_load(output->dtype, data, i), tolerance)) continue;
     wrong++;
     first = min64(first, i);
@@ -120,7 +133,7 @@ static wgops_status check_output(const step *step, int number, const wgops_tenso
     verdict->expected_bits = step_bits(step, first);
     verdict->actual_bits = wgops_element_load(output->dtype, data, first);
   }
-  verdict->checked += root->count;
+  verdict->checked += checked;
   verdict->wrong += wrong;
   verdict->bytes_written += tensor_bytes(output);
   return WGOPS_OK;
@@ -135,12 +148,16 @@ wgops_status wgops_reference_check(wgops_graph *graph, wgops_tensor *const *inpu
   *out_verdict = (wgops_verdict){0};
   expr_graph exprs = {0};
   evaluation evaluation = {.inputs = inputs, .is_checking = true};
+  for (int i = 0; i < wgops_graph_output_count(graph); i++) {
+    evaluation.keeps_ranges |= !tolerances || !tolerances[i];
+  }
   wgops_status status = begin_graph(graph, &evaluation, &exprs);
   for (int i = 0; status == WGOPS_OK && i < exprs.output_count; i++) {
     status = check_output(evaluation_find(&evaluation, exprs.outputs[i]), i, outputs[i],
                           tolerances ? tolerances[i] : NULL, out_verdict);
   }
   out_verdict->bytes_read = evaluation_bytes_read(&evaluation);
+  out_verdict->product_operations = evaluation_product_operations(&evaluation);
   status = evaluation_end(&evaluation, status);
   arena_free(&exprs.arena);
   return status;

@@ -83,9 +83,12 @@ static bool is_stepped(const operation *op) {
          op->prim == PRIM_CEIL || op->prim == PRIM_RINT;
 }
 
+double value_real(wgops_dtype dtype, const value *value) {
+  return value->is_computed ? value->real : wgops_element_to_double(dtype, value->bits);
+}
+
 static double real_argument(const operation *op, wgops_dtype dtype, const value *arg) {
-  return arg->is_computed && !is_stepped(op) ? arg->real
-                                             : wgops_element_to_double(dtype, arg->bits);
+  return is_stepped(op) ? wgops_element_to_double(dtype, arg->bits) : value_real(dtype, arg);
 }
 
 static void cast(const operation *op, wgops_dtype from, const value *arg, value *result) {

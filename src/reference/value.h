@@ -16,6 +16,8 @@ typedef struct value {
 // Applies a scalar primitive, CAST, BITCAST or POSITION, and returns false for a fault. It leaves
 // the range to range_propagate().
 bool value_apply(const expr *expr, const value *args, value *out_value);
+// A float, as precisely as the reference knows it.
+double value_real(wgops_dtype dtype, const value *value);
 // A scalar primitive in double precision. Comparisons give 0 or 1.
 double real_apply(primitive prim, double a, double b);
 
@@ -23,4 +25,8 @@ double real_apply(primitive prim, double a, double b);
 void range_propagate(const expr *expr, const value *args, value *result);
 // Widens the range of `result` for an executor that may have selected `other`.
 void range_join(wgops_dtype dtype, const value *other, value *result);
+// The furthest from the reference's own result that an executor may take a float to be.
+double range_radius(wgops_dtype dtype, const value *value);
+// Gives a computed float the range within `radius` of it.
+void range_around(wgops_dtype dtype, double radius, value *result);
 bool range_allows(wgops_dtype dtype, const value *expected, uint64_t actual_bits);

@@ -1,0 +1,223 @@
+#include "ops/along.h"
+
+// A "group" is the rows that one workgroup takes: a single row, or some columns side by side.
+enum {
+  COLUMNS_PER_GROUP = 32,
+  ENOUGH_GROUPS = 128,
+  MOST_GROUPS = 1024,           // That cutting aims for.
+  LARGEST_WHOLE_GROUP = 16384,  // In elements, as is the next.
+  SMALLEST_CHUNK = 4096,
+  CHUNK_ALIGNMENT = 16,
+};
+
+expr *widen_for_sums(builder *b, expr *x) {
+  if (wgops_dtype_bits(x->op.dtype) >= 32) return x;
+  return expr_cast(b, x, dtype_is_float(x->op.dtype) ? WGOPS_F32 : WGOPS_I32, 0);
+}
+
+expr *index_along(builder *b, wgops_dtype dtype, const wgops_shape *shape, int axis) {
+  wgops_shape line = WGOPS_SHAPE(shape->dims[axis]);
+  for (int later = axis + 1; later < shape->rank; later++) shape_append(&line, 1);
+  return expr_index(b, dtype, &line);
+}
+
+// ---- Rows and their chunks --------------------------------------------------------------------
+
+// A tensor as three axes, of which the middle one is worked along.
+typedef struct block {
+  int64_t outer, length, inner;
+} block;
+
+static block block_of(const wgops_shape *shape, int first, int end) {
+  return (block){shape_product(shape, 0, first), shape_product(shape, first, end),
+                 shape_product(shape, end, shape->rank)};
+}
+
+// How far apart chunks start, chosen to leave the least over; or 0 to keep rows whole.
+static int64_t chunk_stride(block block) {
+  int64_t columns = min64(block.inner, COLUMNS_PER_GROUP);
+  int64_t groups = block.outer * ceil_div(block.inner, COLUMNS_PER_GROUP);
+  if (!groups || groups >= ENOUGH_GROUPS || block.length * columns <= LARGEST_WHOLE_GROUP) return 0;
+  int64_t least = max64(SMALLEST_CHUNK / columns, block.length / (MOST_GROUPS / groups));
+  int64_t best = least = round_up(least, CHUNK_ALIGNMENT);
+  int64_t most = least + min64(least, SMALLEST_CHUNK);
+  for (int64_t stride = least; stride < most; stride += CHUNK_ALIGNMENT) {
+    if (block.length % stride < block.length % best) best = stride;
+  }
+  return best;
+}
+
+// As [outer, chunk, place, inner]. Each chunk runs `overlap` places into the next.
+static expr *cut(builder *b, expr *x, block block, int64_t stride, int64_t overlap) {
+  wgops_shape shape =
+      WGOPS_SHAPE(block.outer, block.length / stride, stride + overlap, block.inner);
+  layout chunks = layout_of(&shape);
+  chunks.strides[0] = block.length * block.inner;
+  chunks.strides[1] = stride * block.inner;
+  return expr_view(b, x, &shape, &chunks);
+}
+
+// ---- Reductions -------------------------------------------------------------------------------
+
+static expr *reduce_whole(builder *b, primitive prim, expr *x, block block,
+                          const wgops_shape *shape) {
+  rows rows = {x, {2, 0, {block.outer, block.inner}, {block.length * block.inner, 1}}, block.inner};
+  return expr_reduce(b, prim, &rows, block.length, shape);
+}
+
+static expr *reduce_chunks(builder *b, primitive prim, expr *chunks) {
+  wgops_shape shape = chunks->shape;
+  shape.dims[2] = 1;
+  return reduce_whole(b, prim, chunks, block_of(&chunks->shape, 2, 3), &shape);
+}
+
+// Hides what each chunk shares with the one before.
+static expr *without_overlap(builder *b, primitive prim, expr *chunks, int64_t overlap) {
+  if (!overlap || prim == PRIM_MIN || prim == PRIM_MAX) return chunks;
+  wgops_dtype dtype = index_dtype(chunks->shape.dims[2]);
+  expr *chunk = index_along(b, dtype, &chunks->shape, 1);
+  expr *place = index_along(b, dtype, &chunks->shape, 2);
+  expr *shared = EXPR(b, MIN, chunk, expr_number(b, dtype, 1));
+  shared = EXPR(b, MUL, shared, expr_number(b, dtype, (double)overlap));
+  return EXPR(b, SELECT, EXPR(b, LESS, place, shared), expr_neutral(b, prim, chunks->op.dtype),
+              chunks);
+}
+
+static expr *reduce_block(builder *b, primitive prim, expr *x, block block,
+                          const wgops_shape *shape) {
+  int64_t stride = chunk_stride(block);
+  if (stride) {
+    int64_t overlap = block.length % stride;
+    expr *chunks = without_overlap(b, prim, cut(b, x, block, stride, overlap), overlap);
+    x = reduce_chunks(b, prim, chunks);
+    block.length /= stride;
+  }
+  return reduce_whole(b, prim, x, block, shape);
+}
+
+static wgops_shape reduced_shape(wgops_shape shape, uint32_t axes) {
+  for (int axis = 0; axis < shape.rank; axis++) {
+    if (axes >> axis & 1) shape.dims[axis] = 1;
+  }
+  return shape;
+}
+
+// Moves the axes to just before axis `end`, which follows them all.
+static expr *bring_together(builder *b, expr *x, uint32_t axes, int end) {
+  layout dense = layout_of(&x->shape), moved = dense;
+  int placed = 0;
+  for (uint32_t wanted = 0; wanted <= 1; wanted++) {
+    for (int axis = 0; axis < end; axis++) {
+      if ((axes >> axis & 1) != wanted) continue;
+      moved.extents[placed] = dense.extents[axis];
+      moved.strides[placed++] = dense.strides[axis];
+    }
+  }
+  return expr_view(b, x, &WGOPS_SHAPE(x->count), &moved);
+}
+
+expr *reduce_along(builder *b, primitive prim, expr *x, uint32_t axes) {
+  const wgops_shape *from = &x->shape;
+  wgops_shape shape = reduced_shape(*from, axes);
+  if (!builder_accepts(b, &shape) || shape_equal(&shape, from)) return x;
+  if (!x->count) return expr_broadcast(b, expr_neutral(b, prim, x->op.dtype), &shape);
+  // The last run of axes that are reduced, or are 1 anyway.
+  int end = from->rank;
+  while (shape.dims[end - 1] == from->dims[end - 1]) end--;
+  int first = end;
+  while (first && shape.dims[first - 1] == 1) first--;
+  block all = block_of(&shape, end, end);
+  all.length = x->count / shape_count(&shape);
+  block run = block_of(from, first, end);
+  if (run.length == all.length) return reduce_block(b, prim, x, all, &shape);
+  if (!chunk_stride(all)) {
+    return reduce_whole(b, prim, bring_together(b, x, axes, end), all, &shape);
+  }
+  return reduce_along(b, prim, reduce_along(b, prim, x, axis_span(first, end)), axes);
+}
+
+expr *sum_along(builder *b, expr *x, uint32_t axes) { return reduce_along(b, PRIM_ADD, x, axes); }
+
+expr *mean_along(builder *b, expr *x, uint32_t axes) {
+  expr *sum = sum_along(b, x, axes);
+  int64_t length = x->count / max64(sum->count, 1);
+  return EXPR(b, DIV, sum, expr_number(b, sum->op.dtype, (double)length));
+}
+
+// ---- The place of the best --------------------------------------------------------------------
+
+static expr *word(builder *b, uint32_t bits) {
+  return expr_constant(b, WGOPS_U32, &scalar_shape, bits);
+}
+
+// A uint32 that is greater the better an element of 32 bits is.
+static expr *merit_of(builder *b, primitive prim, expr *x) {
+  expr *bits = expr_bitcast(b, x, WGOPS_U32);
+  expr *sign = word(b, 1U << 31);
+  if (x->op.dtype != WGOPS_F32) {
+    if (x->op.dtype == WGOPS_I32) bits = EXPR(b, XOR, bits, sign);
+    return prim == PRIM_MAX ? bits : EXPR(b, NOT, bits);
+  }
+  expr *magnitude = EXPR(b, AND, bits, word(b, INT32_MAX));
+  expr *is_good = prim == PRIM_MAX ? EXPR(b, LESS, bits, sign) : EXPR(b, LESS_EQUAL, sign, bits);
+  expr *merit =
+      EXPR(b, SELECT, is_good, EXPR(b, ADD, sign, magnitude), EXPR(b, SUB, sign, magnitude));
+  expr *infinity = word(b, 0x7F800000);
+  return EXPR(b, SELECT, EXPR(b, LESS, infinity, magnitude), word(b, UINT32_MAX), merit);
+}
+
+// One pass, over keys with the merit in the high word and the place in the low.
+static expr *place_by_key(builder *b, primitive prim, expr *x, int axis, bool takes_last) {
+  expr *flip = word(b, takes_last ? 0 : UINT32_MAX);
+  expr *place = expr_bitcast(b, index_along(b, WGOPS_I32, &x->shape, axis), WGOPS_U32);
+  expr *low = expr_cast(b, EXPR(b, XOR, place, flip), WGOPS_U64, 0);
+  expr *high = expr_cast(b, merit_of(b, prim, x), WGOPS_U64, 0);
+  expr *key = EXPR(b, OR, EXPR(b, SHIFT_LEFT, high, expr_number(b, WGOPS_U64, 32)), low);
+  expr *best = expr_cast(b, reduce_along(b, PRIM_MAX, key, 1U << axis), WGOPS_U32, 0);
+  return expr_bitcast(b, EXPR(b, XOR, best, flip), WGOPS_I32);
+}
+
+expr *place_of_best(builder *b, primitive prim, expr *x, int axis, bool takes_last) {
+  x = widen_for_sums(b, x);
+  wgops_dtype dtype = index_dtype(x->shape.dims[axis]);
+  if (wgops_dtype_bits(x->op.dtype) == 32 && dtype == WGOPS_I32) {
+    return place_by_key(b, prim, x, axis, takes_last);
+  }
+  expr *is_best = EXPR(b, EQUAL, x, reduce_along(b, prim, x, 1U << axis));
+  is_best = EXPR(b, OR, is_best, EXPR(b, NOT, EXPR(b, EQUAL, x, x)));
+  primitive pick = takes_last ? PRIM_MAX : PRIM_MIN;
+  expr *place = index_along(b, dtype, &x->shape, axis);
+  place = EXPR(b, SELECT, is_best, place, expr_neutral(b, pick, dtype));
+  return reduce_along(b, pick, place, 1U << axis);
+}
+
+// ---- Running sums -----------------------------------------------------------------------------
+
+// Each element moves one place on, and a zero comes in.
+static expr *delayed(builder *b, expr *x, int axis) {
+  wgops_shape edge = reduced_shape(x->shape, 1U << axis);
+  expr *rest = slice_axis(b, x, axis, 0, x->shape.dims[axis] - 1, 1);
+  return expr_join(b, expr_constant(b, x->op.dtype, &edge, 0), rest, axis);
+}
+
+// Each chunk's own running sums, plus the totals of those before it; then likewise what is left.
+static expr *scan_in_chunks(builder *b, expr *x, block block, int64_t stride) {
+  int64_t left = block.length % stride, whole = block.length - left;
+  expr *chunks = cut(b, x, block, stride, 0);
+  expr *totals = reduce_chunks(b, PRIM_ADD, chunks);
+  expr *sums = EXPR(b, ADD, expr_scan(b, chunks, 2), expr_scan(b, delayed(b, totals, 1), 1));
+  sums = expr_reshape(b, sums, &WGOPS_SHAPE(block.outer, whole, block.inner));
+  if (!left) return sums;
+  x = expr_reshape(b, x, &WGOPS_SHAPE(block.outer, block.length, block.inner));
+  expr *rest = expr_scan(b, slice_axis(b, x, 1, whole, left, 1), 1);
+  return expr_join(b, sums, EXPR(b, ADD, rest, slice_axis(b, sums, 1, whole - 1, 1, 1)), 1);
+}
+
+expr *scan_along(builder *b, expr *x, int axis, bool is_exclusive) {
+  if (b->status != WGOPS_OK || !x->count) return x;
+  if (is_exclusive) x = delayed(b, x, axis);
+  block block = block_of(&x->shape, axis, axis + 1);
+  int64_t stride = chunk_stride(block);
+  if (!stride) return expr_scan(b, x, axis);
+  return expr_reshape(b, scan_in_chunks(b, x, block, stride), &x->shape);
+}

@@ -1,0 +1,26 @@
+// Work along axes. An executor gives a row to one workgroup or thread at most, so these cut rows
+// into chunks where there are too few to keep a device busy.
+#pragma once
+
+#include "ops/call.h"
+
+// A bit for each axis from `first` to `end - 1`.
+static inline uint32_t axis_span(int first, int end) {
+  return first < end ? (1U << end) - (1U << first) : 0;
+}
+
+// Casts to a dtype that REDUCE and SCAN take.
+expr *widen_for_sums(builder *b, expr *x);
+
+// These leave a 1 in place of each axis whose bit is set.
+expr *reduce_along(builder *b, primitive prim, expr *x, uint32_t axes);
+expr *sum_along(builder *b, expr *x, uint32_t axes);
+expr *mean_along(builder *b, expr *x, uint32_t axes);
+
+// The place of each element along `axis`, in a shape that broadcasts to `shape`.
+expr *index_along(builder *b, wgops_dtype dtype, const wgops_shape *shape, int axis);
+// The place of the first MIN or MAX, or of the last. A NaN beats every number.
+expr *place_of_best(builder *b, primitive prim, expr *x, int axis, bool takes_last);
+
+// Running sums that leave out each element itself if `is_exclusive`.
+expr *scan_along(builder *b, expr *x, int axis, bool is_exclusive);
