@@ -29,14 +29,6 @@ static bool has_varying_term(const load *load) {
   return false;
 }
 
-// Whether every packet's elements start at a multiple of the lane count.
-static bool is_aligned(const load *load) {
-  int64_t strides = load->access->offset;
-  for (int axis = 0; axis < load->last; axis++) strides |= load->access->strides[axis];
-  for (int t = 0; t < load->access->term_count; t++) strides |= load->access->terms[t].stride;
-  return strides % load->packet->lanes == 0;
-}
-
 // Skipping makes a load wait for its guard, which pays only if it saves real traffic.
 static bool is_worth_skipping(const load *load) {
   int guard = load->instruction->guard;
@@ -217,7 +209,7 @@ static void load_runs(const load *load) {
 
 static value_form load_contiguous(load *load) {
   const packet *packet = load->packet;
-  if (!packet->period && is_aligned(load) && !packet_is_cut(packet, load->access)) {
+  if (packet_is_aligned(packet, load->access) && !packet_is_cut(packet, load->access)) {
     load_vectors(load, false);
     return PACKED;
   }

@@ -78,13 +78,30 @@ code packet_coordinate(const packet *packet, int axis, place at) {
   return steps ? code_of("(%s + %du)", x.text, at.lane) : x;
 }
 
+code packet_has_lane(const packet *packet, int lane) {
+  int last = packet->shader->kernel->rank - 1;
+  return code_of("(x%d_0 + %du < width)", last, lane);
+}
+
+bool packet_is_aligned(const packet *packet, const element_access *access) {
+  const kernel *kernel = packet->shader->kernel;
+  int last = kernel->rank - 1;
+  if (access->offset % packet->lanes) return false;
+  if (packet->period || packet->overhangs) return access_is_dense(kernel, access);
+  int64_t strides = 0;
+  for (int axis = 0; axis < last; axis++) strides |= access->strides[axis];
+  for (int t = 0; t < access->term_count; t++) strides |= access->terms[t].stride;
+  return access->strides[last] == 1 && strides % packet->lanes == 0;
+}
+
 bool packet_is_cut(const packet *packet, const element_access *access) {
   const kernel *kernel = packet->shader->kernel;
   int last = kernel->rank - 1;
   bool ends_between =
       access->end[last] % packet->lanes == 0 || access->end[last] == kernel->extents[last];
   return access_windowed_axes(kernel, access) >> last & 1 &&
-         (packet->period || access->begin[last] % packet->lanes || !ends_between);
+         (packet->period || packet->overhangs || access->begin[last] % packet->lanes ||
+          !ends_between);
 }
 
 code packet_in_window(packet *packet, const element_access *access, uint32_t axes, place at) {
@@ -172,7 +189,9 @@ static void emit_fault(packet *packet, int index, place at) {
           ? code_of("(%s == NOWHERE)", packet_value(packet, index, at).text)
           : code_of("all(%s == %s())", packet_value(packet, instruction->args[1], at).text, words);
   code live = {""};
-  if (at.lane > 0) {
+  if (at.lane >= 0 && packet->overhangs) {
+    live = code_of(" & %s", packet_has_lane(packet, at.lane).text);
+  } else if (at.lane > 0) {
     live = code_of(" & (flat < %s)",
                    shader_size(shader, max64(kernel_points(shader->kernel) - at.lane, 0)).text);
   }

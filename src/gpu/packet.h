@@ -15,12 +15,15 @@ typedef enum value_form {
 //   flat             the row-major number of lane 0, a multiple of `lanes`
 //   x{axis}_{row}    each row's coordinates; but for the last axis, what lane 0's would be there
 //   split            if ragged, how many points are left in the first row
+//   width            if it overhangs, the last axis's extent
 typedef struct packet {
   shader *shader;
   int lanes;
   // Zero if a packet never leaves its row. Otherwise rows are ragged, and this is their width, or
   // the lane count if that is less.
   int period;
+  // Instead of that, a packet may hang over either end of its one row. Those lanes hold nonsense.
+  bool overhangs;
   value_form forms[MAX_INSTRUCTIONS];
 } packet;
 
@@ -44,6 +47,10 @@ code packet_value(const packet *packet, int index, place at);
 code packet_coordinate(const packet *packet, int axis, place at);
 // Picks `{prefix}_{row}` for the row that the lane is in.
 code packet_row_of(const packet *packet, const char *prefix, int lane);
+// Whether a lane of a packet that overhangs is within the row.
+code packet_has_lane(const packet *packet, int lane);
+// Whether the elements of every packet follow each other from a multiple of the lane count.
+bool packet_is_aligned(const packet *packet, const element_access *access);
 // Whether the window cuts through packets, rather than between them.
 bool packet_is_cut(const packet *packet, const element_access *access);
 // Whether the point is in the window along `axes`.
@@ -66,3 +73,5 @@ const char *packet_store_type(const packet *packet, int index);
 code packet_pack(packet *packet, int index);
 // Writes `value`, of that type, for the packet whose first point has number `flat`.
 void packet_store(packet *packet, int index, const char *value, const char *flat);
+// Emits a STORE with any strides, to happen if `live`. The packet must not be ragged.
+void packet_store_strided(packet *packet, int index, const char *live);

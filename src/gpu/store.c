@@ -1,5 +1,5 @@
-// A packet's stores. Each writes whole words that no other thread shares, unless it is one small
-// element, which is merged into its word.
+// A packet's stores. A word that other threads write to as well is merged atomically.
+#include "core/numbers.h"
 #include "gpu/address.h"
 #include "gpu/packet.h"
 
@@ -20,21 +20,93 @@ code packet_pack(packet *packet, int index) {
   return code_of("%s(%s)", packet_store_type(packet, index), words.text);
 }
 
-void packet_store(packet *packet, int index, const char *value, const char *flat) {
-  shader *shader = packet->shader;
-  int bits = element_bits(packet, index);
-  bool shares_word = bits * packet->lanes < 32;
-  bound_memory memory =
-      bind_memory(shader, index, shares_word ? 32 : bits * packet->lanes, shares_word);
+// The memory of a STORE, and the index of its first element.
+typedef struct destination {
+  bound_memory memory;
+  index_sum sum;
+} destination;
+
+static destination destination_of(shader *shader, int index, int unit_bits, bool atomic) {
+  bound_memory memory = bind_memory(shader, index, (int)max64(unit_bits, 32), atomic);
   int64_t offset = shader->kernel->instructions[index].access->offset;
-  index_sum sum = sum_start(shader, false, offset - memory.first_element);
-  sum_add(&sum, flat, 1);
-  code unit = memory_unit(&memory, &sum, 0);
-  if (!shares_word) {
+  return (destination){memory, sum_start(shader, false, offset - memory.first_element)};
+}
+
+static void merge_word(shader *shader, const char *word, const char *value, const char *mask) {
+  EMIT(shader, "  atomicAnd(&%s, ~%s);\n  atomicOr(&%s, %s & %s);\n", word, mask, word, value,
+       mask);
+}
+
+// Writes a whole unit, or else one small element.
+static void write_value(const destination *to, const char *value, int bits) {
+  shader *shader = to->memory.shader;
+  code unit = memory_unit(&to->memory, &to->sum, 0);
+  if (bits >= 32) {
     EMIT(shader, "  %s = %s;\n", unit.text, value);
     return;
   }
-  const char *at = sum.name.text;
-  EMIT(shader, "  atomicAnd(&%s, ~in_field(~0u, %s, %du));\n", unit.text, at, bits);
-  EMIT(shader, "  atomicOr(&%s, in_field(%s, %s, %du));\n", unit.text, value, at, bits);
+  const char *at = to->sum.name.text;
+  merge_word(shader, unit.text, code_of("in_field(%s, %s, %du)", value, at, bits).text,
+             code_of("in_field(~0u, %s, %du)", at, bits).text);
+}
+
+void packet_store(packet *packet, int index, const char *value, const char *flat) {
+  int bits = element_bits(packet, index) * packet->lanes;
+  destination to = destination_of(packet->shader, index, bits, bits < 32);
+  sum_add(&to.sum, flat, 1);
+  write_value(&to, value, bits);
+}
+
+static void write_lanes(packet *packet, int index, const destination *to) {
+  shader *shader = packet->shader;
+  const instruction *store = &shader->kernel->instructions[index];
+  int64_t stride = store->access->strides[shader->kernel->rank - 1];
+  for (int lane = 0; lane < (stride ? packet->lanes : 1); lane++) {
+    destination own = *to;
+    if (lane) sum_add(&own.sum, code_of("%du", lane).text, stride);
+    bool may_be_outside = stride && packet->overhangs;
+    if (may_be_outside) EMIT(shader, "  if %s {\n", packet_has_lane(packet, lane).text);
+    write_value(&own, packet_lane(packet, store->args[0], lane).text, element_bits(packet, index));
+    if (may_be_outside) EMIT(shader, "  }\n");
+  }
+}
+
+// Only the words at the ends of a row are shared with another.
+static void write_overhanging_words(packet *packet, int index, const destination *to) {
+  shader *shader = packet->shader;
+  int bits = element_bits(packet, index);
+  EMIT(shader, "  let owned = lanes_between(0u, width, x%d_0, %d) * %d;\n",
+       shader->kernel->rank - 1, packet->lanes, bits);
+  for (int word = 0; word * 32 < bits * packet->lanes; word++) {
+    code value = packet_word(packet, shader->kernel->instructions[index].args[0], word);
+    code unit = memory_unit(&to->memory, &to->sum, word);
+    code mask = code_of("mask%d", word);
+    EMIT(shader, "  let %s = bits_between(owned - %d);\n", mask.text, word * 32);
+    EMIT(shader, "  if %s == ~0u { atomicStore(&%s, %s); } else if %s != 0u {\n", mask.text,
+         unit.text, value.text, mask.text);
+    merge_word(shader, unit.text, value.text, mask.text);
+    EMIT(shader, "  }\n");
+  }
+}
+
+void packet_store_strided(packet *packet, int index, const char *live) {
+  shader *shader = packet->shader;
+  const element_access *access = shader->kernel->instructions[index].access;
+  int bits = element_bits(packet, index);
+  bool fills_words = packet_is_aligned(packet, access) && bits * packet->lanes >= 32;
+  bool is_vector = fills_words && !packet->overhangs;
+  int unit_bits = is_vector ? bits * packet->lanes : bits;
+  EMIT(shader, "  if %s {\n", live);
+  destination to = destination_of(shader, index, unit_bits, unit_bits < 32);
+  for (int axis = 0; axis < shader->kernel->rank; axis++) {
+    sum_add(&to.sum, code_of("x%d_0", axis).text, access->strides[axis]);
+  }
+  if (is_vector) {
+    write_value(&to, packet_pack(packet, index).text, unit_bits);
+  } else if (fills_words && bits < 32) {
+    write_overhanging_words(packet, index, &to);
+  } else {
+    write_lanes(packet, index, &to);
+  }
+  EMIT(shader, "  }\n");
 }

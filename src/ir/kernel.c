@@ -2,6 +2,20 @@
 
 #include "core/numbers.h"
 
+wgops_status kernel_copy(const kernel *from, arena *arena, kernel *out_copy) {
+  *out_copy = *from;
+  out_copy->instructions =
+      arena_copy(arena, from->instructions, (size_t)from->count * sizeof(instruction));
+  if (!out_copy->instructions) return WGOPS_OUT_OF_MEMORY;
+  for (int i = 0; i < from->count; i++) {
+    element_access **access = &out_copy->instructions[i].access;
+    if (!*access) continue;
+    *access = arena_copy(arena, *access, sizeof **access);
+    if (!*access) return WGOPS_OUT_OF_MEMORY;
+  }
+  return WGOPS_OK;
+}
+
 int64_t kernel_points(const kernel *kernel) {
   int64_t points = 1;
   for (int axis = 0; axis < kernel->rank; axis++) points *= kernel->extents[axis];

@@ -74,6 +74,8 @@ typedef struct kernel {
   int count;
 } kernel;
 
+// The copy has instructions and accesses of its own.
+wgops_status kernel_copy(const kernel *from, arena *arena, kernel *out_copy);
 int64_t kernel_points(const kernel *kernel);
 // A bit for each axis with that role, and the product of their extents.
 uint32_t kernel_axes(const kernel *kernel, axis_role role);

@@ -30,20 +30,6 @@ static int64_t most_points(const kernel *kernel, const profile *profile) {
   return is_product ? most * kernel_extent(kernel, AXIS_REDUCED) : most;
 }
 
-static wgops_status copy_kernel(const kernel *from, arena *arena, kernel *out_copy) {
-  *out_copy = *from;
-  out_copy->instructions =
-      arena_copy(arena, from->instructions, (size_t)from->count * sizeof(instruction));
-  if (!out_copy->instructions) return WGOPS_OUT_OF_MEMORY;
-  for (int i = 0; i < from->count; i++) {
-    element_access **access = &out_copy->instructions[i].access;
-    if (!*access) continue;
-    *access = arena_copy(arena, *access, sizeof **access);
-    if (!*access) return WGOPS_OUT_OF_MEMORY;
-  }
-  return WGOPS_OK;
-}
-
 static void keep_slice(kernel *kernel, int axis, int64_t first, int64_t count) {
   kernel->extents[axis] = count;
   for (int i = 0; i < kernel->count; i++) {
@@ -69,7 +55,7 @@ static wgops_status split_to(const kernel *whole, int64_t most, arena *arena, ke
   if (step > ALIGNED_POINTS && step < whole->extents[0]) step -= step % ALIGNED_POINTS;
   for (int64_t first = 0; first < whole->extents[0]; first += step) {
     kernel piece;
-    TRY(copy_kernel(whole, arena, &piece));
+    TRY(kernel_copy(whole, arena, &piece));
     if (step < whole->extents[0])
       keep_slice(&piece, 0, first, min64(step, whole->extents[0] - first));
     TRY(slice_points > most ? split_to(&piece, most, arena, pieces)
