@@ -16,6 +16,28 @@ wgops_status kernel_copy(const kernel *from, arena *arena, kernel *out_copy) {
   return WGOPS_OK;
 }
 
+static void swap_pair(int64_t *pair) {
+  int64_t first = pair[0];
+  pair[0] = pair[1];
+  pair[1] = first;
+}
+
+void kernel_swap_axes(kernel *kernel, int outer) {
+  for (int i = 0; i < kernel->count; i++) {
+    uint32_t *axes = &kernel->instructions[i].axes;
+    if ((*axes >> outer ^ *axes >> (outer + 1)) & 1) *axes ^= 3U << outer;
+    element_access *access = kernel->instructions[i].access;
+    if (!access) continue;
+    swap_pair(&access->strides[outer]);
+    swap_pair(&access->begin[outer]);
+    swap_pair(&access->end[outer]);
+  }
+  swap_pair(&kernel->extents[outer]);
+  axis_role role = kernel->roles[outer];
+  kernel->roles[outer] = kernel->roles[outer + 1];
+  kernel->roles[outer + 1] = role;
+}
+
 int64_t kernel_points(const kernel *kernel) {
   int64_t points = 1;
   for (int axis = 0; axis < kernel->rank; axis++) points *= kernel->extents[axis];

@@ -76,6 +76,8 @@ typedef struct kernel {
 
 // The copy has instructions and accesses of its own.
 wgops_status kernel_copy(const kernel *from, arena *arena, kernel *out_copy);
+// Exchanges an axis with the next.
+void kernel_swap_axes(kernel *kernel, int outer);
 int64_t kernel_points(const kernel *kernel);
 // A bit for each axis with that role, and the product of their extents.
 uint32_t kernel_axes(const kernel *kernel, axis_role role);

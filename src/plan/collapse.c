@@ -13,26 +13,6 @@ static void assign_product_roles(kernel *kernel, const instruction *dot) {
   }
 }
 
-static void swap_pair(int64_t *pair) {
-  int64_t first = pair[0];
-  pair[0] = pair[1];
-  pair[1] = first;
-}
-
-static void swap(kernel *kernel, int outer) {
-  for (int i = 0; i < kernel->count; i++) {
-    element_access *access = kernel->instructions[i].access;
-    if (!access) continue;
-    swap_pair(&access->strides[outer]);
-    swap_pair(&access->begin[outer]);
-    swap_pair(&access->end[outer]);
-  }
-  swap_pair(&kernel->extents[outer]);
-  axis_role role = kernel->roles[outer];
-  kernel->roles[outer] = kernel->roles[outer + 1];
-  kernel->roles[outer + 1] = role;
-}
-
 static bool can_merge(const kernel *kernel, int outer) {
   int inner = outer + 1;
   if (kernel->extents[outer] == 1 || kernel->extents[inner] == 1) return true;
@@ -95,7 +75,7 @@ void kernel_collapse(kernel *kernel) {
   }
   for (int outer = 0; outer < kernel->rank - 1;) {
     if (kernel->roles[outer] > kernel->roles[outer + 1]) {
-      swap(kernel, outer);
+      kernel_swap_axes(kernel, outer);
     } else if (can_merge(kernel, outer)) {
       merge(kernel, outer);
     } else {
