@@ -34,24 +34,27 @@ static void begin_pass(gpu *gpu) {
   gpu->batch.bind_group = NULL;
 }
 
-// Each dispatch has its own slice of the batch's uniforms, unless it repeats the one before. Push
+// A kernel's uniforms stay in their slice until the buffer fills, so a warm plan uploads none. Push
 // constants would be simpler, but cost NVIDIA GPUs 0.3 µs more for each dispatch.
-static uint32_t place_uniforms(batch *batch, const dispatch *dispatch) {
-  if (batch->uniform_bytes - batch->latest_uniforms < dispatch->uniform_bytes ||
-      memcmp(batch->uniforms + batch->latest_uniforms, dispatch->uniforms,
-             dispatch->uniform_bytes) != 0) {
-    batch->latest_uniforms = (uint32_t)round_up(batch->uniform_bytes, UNIFORM_ALIGNMENT);
-    batch->uniform_bytes = batch->latest_uniforms + dispatch->uniform_bytes;
-    memcpy(batch->uniforms + batch->latest_uniforms, dispatch->uniforms, dispatch->uniform_bytes);
+static uint32_t place_uniforms(uniform_slices *slices, const dispatch *dispatch) {
+  uint32_t *offset = dispatch->uniform_offset;
+  if (*offset + dispatch->uniform_bytes > slices->used ||
+      memcmp(slices->bytes + *offset, dispatch->uniforms, dispatch->uniform_bytes) != 0) {
+    *offset = (uint32_t)round_up(slices->used, UNIFORM_ALIGNMENT);
+    slices->used = *offset + dispatch->uniform_bytes;
+    memcpy(slices->bytes + *offset, dispatch->uniforms, dispatch->uniform_bytes);
   }
-  return batch->latest_uniforms;
+  return *offset;
 }
 
 wgops_status batch_make_room(gpu *gpu, uint32_t uniform_bytes) {
   TRY(errors_if_lost(gpu));
-  bool fits =
-      round_up(gpu->batch.uniform_bytes, UNIFORM_ALIGNMENT) + uniform_bytes <= UNIFORM_BYTES;
-  return fits ? WGOPS_OK : batch_submit(gpu);
+  uniform_slices *slices = &gpu->uniforms;
+  if (round_up(slices->used, UNIFORM_ALIGNMENT) + uniform_bytes <= UNIFORM_BYTES) return WGOPS_OK;
+  // The queue orders the next upload after the batches that read the old slices.
+  TRY(batch_submit(gpu));
+  slices->used = slices->uploaded = 0;
+  return WGOPS_OK;
 }
 
 wgops_status batch_dispatch(gpu *gpu, const dispatch *dispatch) {
@@ -61,7 +64,7 @@ wgops_status batch_dispatch(gpu *gpu, const dispatch *dispatch) {
     wgpuComputePassEncoderSetPipeline(batch->pass, dispatch->pipeline);
     batch->pipeline = dispatch->pipeline;
   }
-  uint32_t offset = dispatch->uniforms ? place_uniforms(batch, dispatch) : 0;
+  uint32_t offset = dispatch->uniforms ? place_uniforms(&gpu->uniforms, dispatch) : 0;
   if (batch->bind_group != dispatch->bind_group || batch->uniform_offset != offset) {
     wgpuComputePassEncoderSetBindGroup(batch->pass, 0, dispatch->bind_group,
                                        dispatch->uniforms ? 1 : 0, &offset);
@@ -82,8 +85,11 @@ wgops_status batch_submit(gpu *gpu) {
   if (!batch->encoder) return errors_if_lost(gpu);
   errors_watch(gpu);
   WGPUCommandBuffer commands = wgpuCommandEncoderFinish(batch_encoder(gpu), NULL);
-  if (batch->uniform_bytes) {
-    wgpuQueueWriteBuffer(gpu->queue, gpu->uniform_buffer, 0, batch->uniforms, batch->uniform_bytes);
+  uniform_slices *slices = &gpu->uniforms;
+  if (slices->uploaded < slices->used) {
+    wgpuQueueWriteBuffer(gpu->queue, slices->handle, slices->uploaded,
+                         slices->bytes + slices->uploaded, slices->used - slices->uploaded);
+    slices->uploaded = slices->used;
   }
   wgops_status status = errors_collect(gpu, WGOPS_DEVICE_FAILED);
   uint64_t *submission = &gpu->submissions[batch->number++ % BATCHES_IN_FLIGHT];
@@ -99,7 +105,6 @@ wgops_status batch_submit(gpu *gpu) {
   batch->sent_since_wait += batch->dispatches;
   batch->dispatches = 0;
   batch->work = 0;
-  batch->uniform_bytes = batch->latest_uniforms = 0;
   return status;
 }
 

@@ -41,7 +41,7 @@ wgops_status gpu_copy(wgops_device *device, int variant, const buffer *from, int
       shader->uniforms.items[side] = (uint32_t)share;
       shader->uniforms.items[2 + side] = (uint32_t)lengths[side];
     }
-    TRY(pipeline_launch(gpu, copy->pipeline, shader, (buffer[]){*from, *to}));
+    TRY(pipeline_launch(gpu, copy, (buffer[]){*from, *to}));
   }
   return WGOPS_OK;
 }

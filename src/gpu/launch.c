@@ -57,5 +57,5 @@ wgops_status gpu_launch(wgops_device *device, executable *executable, const buff
     const shader_blank *blank = &shader->blanks.items[i];
     shader->uniforms.items[blank->word] = (uint32_t)(scalars[blank->scalar] >> 32 * blank->half);
   }
-  return pipeline_launch(gpu_of(device), kernel->pipeline, shader, buffers);
+  return pipeline_launch(gpu_of(device), kernel, buffers);
 }

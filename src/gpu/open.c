@@ -170,7 +170,7 @@ static wgops_status equip(gpu *gpu, bool default_limits) {
   if (default_limits) gpu->base.info.max_tensor_bytes = DEFAULT_BUFFER_BYTES;
   gpu->batch.number = 1;
   TRY(create_buffer(gpu, WGPUBufferUsage_Uniform | WGPUBufferUsage_CopyDst, UNIFORM_BYTES,
-                    &gpu->uniform_buffer));
+                    &gpu->uniforms.handle));
   TRY(create_own_buffer(gpu, &gpu->fault_buffer));
   TRY(create_own_buffer(gpu, &gpu->scratch_buffer));
   if (wgpuDeviceHasFeature(gpu->device, WGPUFeatureName_TimestampQuery)) {
@@ -193,7 +193,7 @@ static void gpu_close(wgops_device *device) {
   }
   if (gpu->fault_buffer.memory) gpu_deallocate(device, gpu->fault_buffer.memory);
   if (gpu->scratch_buffer.memory) gpu_deallocate(device, gpu->scratch_buffer.memory);
-  if (gpu->uniform_buffer) wgpuBufferRelease(gpu->uniform_buffer);
+  if (gpu->uniforms.handle) wgpuBufferRelease(gpu->uniforms.handle);
   if (gpu->timestamps) wgpuQuerySetRelease(gpu->timestamps);
   if (gpu->queue) wgpuQueueRelease(gpu->queue);
   if (gpu->device) wgpuDeviceRelease(gpu->device);

@@ -103,7 +103,7 @@ static const buffer *bound_buffer(const gpu *gpu, const shader_binding *binding,
 static wgops_status create_bind_group(gpu *gpu, const pipeline *pipeline, const shader *shader,
                                       const buffer *buffers, WGPUBindGroup *out_group) {
   WGPUBindGroupEntry entries[MOST_BINDINGS + 1];
-  entries[0] = (WGPUBindGroupEntry){.buffer = gpu->uniform_buffer, .size = uniform_bytes(shader)};
+  entries[0] = (WGPUBindGroupEntry){.buffer = gpu->uniforms.handle, .size = uniform_bytes(shader)};
   for (int i = 0; i < shader->bindings.count; i++) {
     const shader_binding *binding = &shader->bindings.items[i];
     const buffer *buffer = bound_buffer(gpu, binding, buffers);
@@ -122,11 +122,13 @@ static wgops_status create_bind_group(gpu *gpu, const pipeline *pipeline, const 
   return errors_collect(gpu, WGOPS_DEVICE_FAILED);
 }
 
-wgops_status pipeline_launch(gpu *gpu, const pipeline *pipeline, const shader *shader,
-                             const buffer *buffers) {
+wgops_status pipeline_launch(gpu *gpu, gpu_kernel *kernel, const buffer *buffers) {
+  const pipeline *pipeline = kernel->pipeline;
+  const shader *shader = &kernel->shader;
   dispatch dispatch = {.pipeline = pipeline->handle,
                        .uniforms = shader->uniforms.items,
                        .uniform_bytes = uniform_bytes(shader),
+                       .uniform_offset = &kernel->uniform_offset,
                        .work = shader->work};
   fold_workgroups(shader->workgroups, dispatch.grid);
   TRY(batch_make_room(gpu, dispatch.uniform_bytes));

@@ -6,7 +6,7 @@
 #include "gpu/shader.h"
 
 enum {
-  UNIFORM_BYTES = 1 << 18,  // For one batch.
+  UNIFORM_BYTES = 1 << 20,
   BATCHES_IN_FLIGHT = 8,
   MOST_FAULTS = 64,
   MOST_BINDINGS = 128,
@@ -30,9 +30,14 @@ typedef struct batch {
   uint32_t uniform_offset;
   int dispatches;
   int64_t work, sent_since_wait;
-  uint32_t uniform_bytes, latest_uniforms;
-  uint8_t uniforms[UNIFORM_BYTES];
 } batch;
+
+// One buffer for the uniforms of all dispatches, and the host's copy of it.
+typedef struct uniform_slices {
+  WGPUBuffer handle;
+  uint32_t used, uploaded;
+  uint8_t bytes[UNIFORM_BYTES];
+} uniform_slices;
 
 // A buffer that the host can map, for one direction.
 typedef struct stage {
@@ -52,7 +57,7 @@ typedef struct gpu {
   char loss[256];  // Why the device was lost, or empty.
 
   batch batch;
-  WGPUBuffer uniform_buffer;
+  uniform_slices uniforms;
   uint64_t submissions[BATCHES_IN_FLIGHT];  // By batch number.
   uint64_t latest_submission;
   stage uploads[STAGE_COUNT], downloads[STAGE_COUNT];
@@ -90,6 +95,7 @@ typedef struct dispatch {
   WGPUBindGroup bind_group;
   const void *uniforms;  // For binding 0, at a dynamic offset; or NULL.
   uint32_t uniform_bytes;
+  uint32_t *uniform_offset;  // Where they were last placed, which is tried first.
   uint32_t grid[3];
   int64_t work;  // In points, roughly.
 } dispatch;
@@ -129,18 +135,19 @@ WGPUComputePipeline create_pipeline(const gpu *gpu, const char *source, WGPUBind
                                     WGPUProgrammableStageDescriptor stage);
 wgops_status pipeline_acquire(gpu *gpu, const shader *shader, pipeline **out_pipeline);
 void pipeline_release(void *released);
-// Queues the shader, with uniforms and bindings as they now stand in it.
-wgops_status pipeline_launch(gpu *gpu, const pipeline *pipeline, const shader *shader,
-                             const buffer *buffers);
-void pipeline_clear_caches(gpu *gpu);
-
-// ---- launch.c
 
 typedef struct gpu_kernel {
   executable base;
   shader shader;
   pipeline *pipeline;
+  uint32_t uniform_offset;
 } gpu_kernel;
+
+// Queues the kernel, with uniforms and bindings as they now stand in its shader.
+wgops_status pipeline_launch(gpu *gpu, gpu_kernel *kernel, const buffer *buffers);
+void pipeline_clear_caches(gpu *gpu);
+
+// ---- launch.c
 
 // Has `generate` write a shader, and compiles it.
 wgops_status gpu_kernel_create(gpu *gpu, wgops_status (*generate)(shader *shader),

@@ -72,18 +72,14 @@ code shader_size(shader *shader, int64_t value) {
 void shader_divide(shader *shader, const char *dividend, int64_t divisor, const char *quotient,
                    const char *remainder) {
   code size = shader_size(shader, divisor);
-  int shift = ceil_log2(divisor);
-  int64_t reciprocal = ceil_div((int64_t)1 << (30 + shift), divisor);
   EMIT(shader, "  let %s = ", quotient);
   if (is_baked(shader)) {
     EMIT(shader, "%s / %s;\n", dividend, size.text);
-  } else if (shader->target->has_u64) {
-    code factor = shader_size(shader, reciprocal);
-    EMIT(shader, "u32((u64(%s << 2u) * u64(%s)) >> 32u) >> %s;\n", dividend, factor.text,
-         shader_size(shader, shift).text);
   } else {
-    code factor = shader_size(shader, reciprocal);
-    EMIT(shader, "divide(%s, %s, %s);\n", dividend, factor.text, shader_size(shader, shift).text);
+    code factor = shader_size(shader, ceil_div((int64_t)1 << (30 + ceil_log2(divisor)), divisor));
+    EMIT(shader, "%s(%s, %s) >> ceil_log2(%s);\n",
+         shader->target->has_u64 ? "scale_down_u64" : "scale_down", dividend, factor.text,
+         size.text);
   }
   EMIT(shader, "  let %s = %s - %s * %s;\n", remainder, dividend, quotient, size.text);
 }

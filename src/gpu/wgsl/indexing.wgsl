@@ -5,16 +5,20 @@ const NOWHERE = 0xffffffffu;
 // Grids are folded into two dimensions once they pass the limit on one.
 fn workgroup_number(id: vec3u, grid: vec3u) -> u32 { return id.x + id.y * grid.x; }
 
-// x / d for x < 2^30, given ceil(2^(30 + shift) / d) and shift = ceil(log2(d)).
+fn ceil_log2(x: u32) -> u32 { return firstLeadingBit(x - 1u) + 1u; }
+
+// (x * factor) >> 30, for x < 2^30 and factor <= 2^31: the first step of dividing by a reciprocal.
 // WGSL cannot take the high word of a product, and within these bounds no partial sum overflows.
-fn divide(x: u32, reciprocal: u32, shift: u32) -> u32 {
-  let high = reciprocal >> 16u;
-  let low = reciprocal & 0xffffu;
+fn scale_down(x: u32, factor: u32) -> u32 {
+  let high = factor >> 16u;
+  let low = factor & 0xffffu;
   let top = x >> 16u;
   let bottom = x & 0xffffu;
   let middle = top * low + bottom * high + ((bottom * low) >> 16u);
-  return (((top * high) << 2u) + (middle >> 14u)) >> shift;
+  return ((top * high) << 2u) + (middle >> 14u);
 }
+
+fn scale_down_u64(x: u32, factor: u32) -> u32 { return u32((u64(x << 2u) * u64(factor)) >> 32u); }
 
 fn position(index: vec2u, extent: u32, wraps: bool) -> u32 {
   let from_end = index.x + extent;
