@@ -3,6 +3,15 @@
 
 #include "cpu/simd/loop.h"
 
+// For what the compiler cannot find alone: `statement` converts a vector's worth at `i`.
+#define VECTOR_LOOP(name, Out, In, statement)                   \
+  BLOCK_LOOP(                                                   \
+      name, for (int i = 0; i < BLOCK; i += VECTOR_BYTES / 4) { \
+        const In *from = (const In *)in->data[0] + block;       \
+        Out *to = (Out *)out + block;                           \
+        statement;                                              \
+      })
+
 // ---- Integers ---------------------------------------------------------------------------------
 
 #define CONVERT(From, To) UNARY(From##_to_##To, To, From, x)
@@ -54,16 +63,32 @@ INLINE I32 saturate_small(F32 x, I32 lowest, I32 highest) {
   SATURATE(F32, T, lowest, highest)     \
   SATURATE(F64, T, lowest, highest)
 
-#define EACH_INTEGER(X)        \
-  X(U8, 0, UINT8_MAX)          \
-  X(U16, 0, UINT16_MAX)        \
-  X(U32, 0, UINT32_MAX)        \
-  X(U64, 0, UINT64_MAX)        \
-  X(I8, INT8_MIN, INT8_MAX)    \
-  X(I16, INT16_MIN, INT16_MAX) \
-  X(I32, INT32_MIN, INT32_MAX) \
+#define EACH_INTEGER_BUT_U32(X) \
+  X(U8, 0, UINT8_MAX)           \
+  X(U16, 0, UINT16_MAX)         \
+  X(U64, 0, UINT64_MAX)         \
+  X(I8, INT8_MIN, INT8_MAX)     \
+  X(I16, INT16_MIN, INT16_MAX)  \
+  X(I32, INT32_MIN, INT32_MAX)  \
   X(I64, INT64_MIN, INT64_MAX)
-EACH_INTEGER(WITH_FLOATS)
+EACH_INTEGER_BUT_U32(WITH_FLOATS)
+CONVERT(U32, F32)
+CONVERT(U32, F64)
+SATURATE(F64, U32, 0, UINT32_MAX)
+
+#if defined(__AVX2__) && !defined(__AVX512F__)
+// There is only a signed conversion, which gives just the top bit for what is past its range.
+INLINE __m256i saturate_unsigned(__m256 x) {
+  __m256i low = _mm256_cvttps_epi32(_mm256_max_ps(x, _mm256_setzero_ps()));
+  __m256i high = _mm256_cvttps_epi32(x - 0x1p31F);
+  return low | (high & _mm256_srai_epi32(low, 31)) | (__m256i)(x >= 0x1p32F);
+}
+
+VECTOR_LOOP(F32_to_U32, U32, F32,
+            _mm256_storeu_si256((void *)(to + i), saturate_unsigned(_mm256_loadu_ps(from + i))))
+#else
+SATURATE(F32, U32, 0, UINT32_MAX)
+#endif
 
 // Clears the low `count` bits, and sets the next one if any of them was set.
 #define STICKY(x, count) \
@@ -94,16 +119,6 @@ UNARY(F32_to_BF16, U16, F32, round_to_bf16(x))
 UNARY(BF16_to_F32, U32, U16, (U32)x << 16)
 UNARY(look_up_f32, U8, U32,
       ((const U8 *)in->table)[STICKY(x, 32 - F32_KEY_BITS) >> (32 - F32_KEY_BITS)])
-
-#ifdef __F16C__
-#define VECTOR_LOOP(name, Out, In, statement)                   \
-  BLOCK_LOOP(                                                   \
-      name, for (int i = 0; i < BLOCK; i += VECTOR_BYTES / 4) { \
-        const In *from = (const In *)in->data[0] + block;       \
-        Out *to = (Out *)out + block;                           \
-        statement;                                              \
-      })
-#endif
 
 #if defined(__AVX512F__)
 VECTOR_LOOP(F16_to_F32, F32, U16,
@@ -151,8 +166,8 @@ UNARY(F32_to_F16, U16, F32, round_to_f16(x))
 #define FLOAT_PAIRS(T, ...) BOTH_WAYS(T, F32) BOTH_WAYS(T, F64)
 
 const cast_loops FOR_THIS_ISA(casts) = {
-    .direct = {EACH_RESIZE(RESIZE_PAIRS) EACH_INTEGER(FLOAT_PAIRS) BOTH_WAYS(F32, F64)
-                   BOTH_WAYS(F32, F16) BOTH_WAYS(F32, BF16)},
+    .direct = {EACH_RESIZE(RESIZE_PAIRS) EACH_INTEGER_BUT_U32(FLOAT_PAIRS) FLOAT_PAIRS(U32, )
+                   BOTH_WAYS(F32, F64) BOTH_WAYS(F32, F16) BOTH_WAYS(F32, BF16)},
     .any_bit = {any_bit_U8, any_bit_U16, any_bit_U32, any_bit_U64},
     .look_up = {look_up_U8, look_up_U16, look_up_U32, look_up_U64},
     .look_up_f32 = look_up_f32,
