@@ -158,6 +158,12 @@ static void call_scalar(text *value, primitive prim, wgops_dtype dtype, const ch
   }
 }
 
+wgops_status refuse_float64(primitive prim) {
+  return fail(WGOPS_UNSUPPORTED,
+              "WebGPU has no float64 arithmetic (%s); use the CPU device, or cast to float32",
+              primitives[prim].name);
+}
+
 wgops_status wgsl_primitive(text *shader, const operation *op, wgops_dtype arg_dtype,
                             const char *const *args) {
   text value = {0};
@@ -167,9 +173,7 @@ wgops_status wgsl_primitive(text *shader, const operation *op, wgops_dtype arg_d
     text_add(&value, "%s", args[0]);
     if (op->prim == PRIM_CAST) cast(&value, arg_dtype, op->dtype, op->mode);
   } else if (arg_dtype == WGOPS_F64 && !takes_float64(op->prim)) {
-    return fail(WGOPS_UNSUPPORTED,
-                "WebGPU has no float64 arithmetic (%s); use the CPU device, or cast to float32",
-                primitives[op->prim].name);
+    return refuse_float64(op->prim);
   } else {
     call_scalar(&value, op->prim, arg_dtype, args);
   }

@@ -16,3 +16,4 @@ typedef struct wgsl_habits {
 // Float64 arithmetic is WGOPS_UNSUPPORTED.
 wgops_status wgsl_primitive(text *shader, const operation *op, wgops_dtype arg_dtype,
                             const char *const *args);
+wgops_status refuse_float64(primitive prim);

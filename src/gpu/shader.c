@@ -146,7 +146,7 @@ wgops_status shader_generate(shader *shader) {
   static const int extent_choices[] = {UNIFORM_EXTENTS, BAKED_EXTENTS, 0};
   shader_knob(shader, WGOPS_BAKED_EXTENTS, extent_choices, UNIFORM_EXTENTS);
   shader->work = kernel_points(shader->kernel);
-  generate_map(shader);
+  (shader->kernel->family == FAMILY_CONTRACT ? generate_contract : generate_map)(shader);
   return shader_finish(shader);
 }
 

@@ -76,6 +76,7 @@ uint32_t fault_code(const char *fault);
 // ---- For the families, which each write one generator ----
 
 void generate_map(shader *shader);
+void generate_contract(shader *shader);
 
 #define EMIT(shader, ...) text_add(&(shader)->source, __VA_ARGS__)
 

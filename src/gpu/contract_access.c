@@ -1,0 +1,169 @@
+// How a product meets memory: the quads of its operands, and the map that follows it.
+#include "core/numbers.h"
+#include "gpu/contract.h"
+#include "gpu/packet.h"
+
+// Declares the group's coordinates. `index` is held back so that `run` places from it are real.
+static void locate_group(shader *shader, axis_group group, const char *index, int run) {
+  if (!group.count) return;
+  code rest = code_of("within%d", group.first);
+  EMIT(shader, "  let %s = min(%s, %s);\n", rest.text, index,
+       shader_size(shader, group.extent - run).text);
+  for (int axis = group.first + group.count - 1; axis > group.first; axis--) {
+    code above = code_of("above%d", axis);
+    shader_divide(shader, rest.text, shader->kernel->extents[axis], above.text,
+                  code_of("x%d_0", axis).text);
+    rest = above;
+  }
+  EMIT(shader, "  let x%d_0 = %s;\n", group.first, rest.text);
+}
+
+static void add_coordinates(index_sum *sum, const int64_t *strides) {
+  for (int axis = 0; axis < sum->shader->kernel->rank; axis++) {
+    sum_add(sum, code_of("x%d_0", axis).text, strides[axis]);
+  }
+}
+
+// Whether runs of `length` along the group are aligned vectors in memory.
+static bool has_vectors(const kernel *kernel, const element_access *access, axis_group group,
+                        int length) {
+  int last = group.first + group.count - 1;
+  if (!group.count || access->strides[last] != 1) return false;
+  int64_t multiples = access->offset | kernel->extents[last];
+  for (int axis = 0; axis < kernel->rank; axis++) {
+    if (axis != last) multiples |= access->strides[axis];
+  }
+  return multiples % length == 0;
+}
+
+// ---- Operands ---------------------------------------------------------------------------------
+
+void emit_operand_reader(const product *product, const operand *operand, const char *name,
+                         bool whole_steps) {
+  shader *shader = product->shader;
+  const instruction *load = &shader->kernel->instructions[operand->load];
+  int bits = wgops_dtype_bits(load->op.dtype);
+  bool deep = operand->along_depth;
+  bool vectors = bits <= 32 && has_vectors(shader->kernel, load->access,
+                                           deep ? product->depth : operand->outer, QUAD);
+  int run = vectors ? QUAD : 1;
+  int unit_bits = (int)max64((int64_t)bits * run, 32);
+  bound_memory memory = bind_memory(shader, operand->load, unit_bits, false);
+
+  EMIT(shader, "fn %s%s(at: vec3u) -> %s {\n", name, vectors ? "" : "_element",
+       wgsl_words(unit_bits));
+  locate_group(shader, product->batches, "at.z", 1);
+  locate_group(shader, operand->outer, "at.x", deep ? 1 : run);
+  if (whole_steps) {
+    EMIT(shader, "  let x%d_0 = at.y;\n", product->depth.first);
+  } else {
+    locate_group(shader, product->depth, "at.y", deep ? run : 1);
+  }
+  index_sum sum = sum_start(shader, memory.wide, load->access->offset - memory.first_element);
+  add_coordinates(&sum, load->access->strides);
+  EMIT(shader, "  return %s;\n}\n\n",
+       (vectors ? memory_unit(&memory, &sum, 0) : memory_element(&memory, &sum)).text);
+  if (vectors) return;
+
+  EMIT(shader, "fn %s(at: vec3u) -> QuadBits {\n  return %s(", name,
+       bits == 16 ? "join_halves" : "QuadBits");
+  for (int i = 0; i < QUAD; i++) {
+    EMIT(shader, "\n    %s_element(at + vec3u(%du, %du, 0u)),", name, deep ? 0 : i, deep ? i : 0);
+  }
+  EMIT(shader, ");\n}\n\n");
+}
+
+// ---- The epilogue -----------------------------------------------------------------------------
+
+static bool is_store(const kernel *kernel, int index) {
+  return kernel->instructions[index].op.prim == PRIM_STORE;
+}
+
+static int choose_lanes(const product *product) {
+  const kernel *kernel = product->shader->kernel;
+  int lanes = QUAD;
+  for (int i = 0; i < kernel->count; i++) {
+    if (!is_store(kernel, i)) continue;
+    const instruction *store = &kernel->instructions[i];
+    lanes = (int)min64(lanes, 128 / wgops_dtype_bits(store->op.dtype));
+    while (lanes > 1 && !has_vectors(kernel, store->access, product->right.outer, lanes))
+      lanes /= 2;
+  }
+  return lanes;
+}
+
+// Packets past an edge repeat real ones, so that no branch holds back their loads. Their sums are
+// not the real ones, though, and so must not fault.
+static void locate_packet(const product *product, int lanes) {
+  shader *shader = product->shader;
+  const kernel *kernel = shader->kernel;
+  const axis_group groups[] = {product->left.outer, product->right.outer, product->batches};
+  EMIT(shader, "  let live = all(at < vec3u(");
+  for (int i = 0; i < COUNT_OF(groups); i++) {
+    EMIT(shader, "%s, ", groups[i].count ? shader_size(shader, groups[i].extent).text : "1u");
+  }
+  EMIT(shader, "));\n");
+  for (int i = 0; i < kernel->count; i++) {
+    if (kernel->instructions[i].op.fault) EMIT(shader, "  if !live { return Packet(); }\n");
+  }
+  locate_group(shader, product->batches, "at.z", 1);
+  locate_group(shader, product->left.outer, "at.x", 1);
+  locate_group(shader, product->right.outer, "at.y", lanes);
+  if (!product->depth.first) EMIT(shader, "  let x0_0 = 0u;\n");
+  int64_t strides[MAX_AXES] = {0};
+  for (int64_t axis = kernel->rank - 1, stride = 1; axis >= 0; stride *= kernel->extents[axis--]) {
+    strides[axis] = stride;
+  }
+  index_sum flat = sum_start(shader, false, 0);
+  add_coordinates(&flat, strides);
+  EMIT(shader, "  let flat = %s;\n", flat.name.text);
+}
+
+static void emit_instruction(const product *product, packet *packet, int index) {
+  shader *shader = product->shader;
+  const instruction *instruction = &shader->kernel->instructions[index];
+  if (index == product->dot) {
+    packet->forms[index] = PER_LANE;
+    for (int lane = 0; lane < packet->lanes; lane++) {
+      EMIT(shader, "  let v%d_%d = bitcast<%s>(sums[first + %du]);\n", index, lane,
+           wgsl_words(wgops_dtype_bits(instruction->op.dtype)), lane);
+    }
+  } else if (instruction->op.prim == PRIM_STORE) {
+    code packed = packet_pack(packet, index);
+    index_sum sum = sum_start(shader, false, 0);
+    add_coordinates(&sum, instruction->access->strides);
+    EMIT(shader, "  packet.v%d = %s;\n  packet.at%d = %s;\n", index, packed.text, index,
+         sum.name.text);
+  } else if (index != product->left.load && index != product->right.load) {
+    packet_compute(packet, index);
+  }
+}
+
+int emit_epilogue(const product *product) {
+  shader *shader = product->shader;
+  const kernel *whole = shader->kernel;
+  kernel map = *whole;  // Without the depth.
+  map.extents[product->depth.first] = 1;
+  map.rank = (int)max64(whole->rank - 1, 1);
+  shader->kernel = &map;
+
+  packet packet = {.shader = shader, .lanes = choose_lanes(product)};
+  EMIT(shader, "struct Packet { live: bool");
+  for (int i = 0; i < map.count; i++) {
+    if (is_store(&map, i))
+      EMIT(shader, ", at%d: u32, v%d: %s", i, i, packet_store_type(&packet, i));
+  }
+  EMIT(shader, " }\n\nfn compute_packet(at: vec3u, sums: Quad, first: u32) -> Packet {\n");
+  locate_packet(product, packet.lanes);
+  EMIT(shader, "  var packet: Packet;\n  packet.live = live;\n");
+  for (int i = 0; i < map.count; i++) emit_instruction(product, &packet, i);
+  EMIT(shader, "  return packet;\n}\n\n");
+  EMIT(shader, "fn store_packet(packet: Packet) {\n  if !packet.live { return; }\n");
+  for (int i = 0; i < map.count; i++) {
+    if (!is_store(&map, i)) continue;
+    packet_store(&packet, i, code_of("packet.v%d", i).text, code_of("packet.at%d", i).text);
+  }
+  EMIT(shader, "}\n\n");
+  shader->kernel = whole;
+  return packet.lanes;
+}
