@@ -7,9 +7,7 @@
 
 enum { MOST_LANES = 16, TILE_THREADS = 256 };
 
-static const int workgroup_sizes[] = {32, 64, 128, 256, 512, 1024, 0};
 static const int vector_counts[] = {1, 2, 4, 0};
-static const int vector_sizes[] = {4, 8, 16, 0};
 static const int tile_widths[] = {2, 4, 8, 16, 32, 0};
 
 // An axis along which a load stays close, while the last axis scatters it; or -1.

@@ -13,6 +13,9 @@ const gpu_target default_gpu_target = {
     .max_workgroup_bytes = 16384,
 };
 
+const int workgroup_sizes[] = {32, 64, 128, 256, 512, 1024, 0};
+const int vector_sizes[] = {4, 8, 16, 0};
+
 enum { UNIFORM_EXTENTS = 1, BAKED_EXTENTS = 2 };
 
 code code_of(const char *format, ...) {
@@ -111,10 +114,11 @@ void shader_main(shader *shader, int workgroup_size, const char *body) {
        "const WORKGROUP_SIZE = %du;\n\n"
        "@compute @workgroup_size(WORKGROUP_SIZE)\n"
        "fn main(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) grid: vec3u,\n"
-       "        @builtin(local_invocation_index) thread: u32) {\n"
+       "        @builtin(local_invocation_index) thread: u32%s) {\n"
        "  let group = workgroup_number(id, grid);\n"
        "  %s\n%s}\n\n",
-       workgroup_size, body, shader->faults.count ? "  report_fault();\n" : "");
+       workgroup_size, shader->uses_subgroups ? ", @builtin(subgroup_size) subgroup_size: u32" : "",
+       body, shader->faults.count ? "  report_fault();\n" : "");
 }
 
 void fold_workgroups(int64_t count, uint32_t out_grid[3]) {
@@ -146,7 +150,12 @@ wgops_status shader_generate(shader *shader) {
   static const int extent_choices[] = {UNIFORM_EXTENTS, BAKED_EXTENTS, 0};
   shader_knob(shader, WGOPS_BAKED_EXTENTS, extent_choices, UNIFORM_EXTENTS);
   shader->work = kernel_points(shader->kernel);
-  (shader->kernel->family == FAMILY_CONTRACT ? generate_contract : generate_map)(shader);
+  switch (shader->kernel->family) {
+    case FAMILY_MAP: generate_map(shader); break;
+    case FAMILY_REDUCE: generate_reduce(shader); break;
+    case FAMILY_SCAN: generate_scan(shader); break;
+    case FAMILY_CONTRACT: generate_contract(shader); break;
+  }
   return shader_finish(shader);
 }
 

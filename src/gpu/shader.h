@@ -59,6 +59,7 @@ typedef struct shader {
 
   text declarations;  // Joined to `source` at the end.
   bool bound[MAX_INSTRUCTIONS];
+  bool uses_subgroups;
   int name_count;  // For making up names.
   int zero_word;   // Of shader_hidden_zero(), counted from 1.
 } shader;
@@ -77,6 +78,11 @@ uint32_t fault_code(const char *fault);
 
 void generate_map(shader *shader);
 void generate_contract(shader *shader);
+void generate_reduce(shader *shader);
+void generate_scan(shader *shader);
+
+// Choices for the knobs that several families have.
+extern const int workgroup_sizes[], vector_sizes[];
 
 #define EMIT(shader, ...) text_add(&(shader)->source, __VA_ARGS__)
 
@@ -99,7 +105,8 @@ void shader_bind(shader *shader, const char *name, const char *element_type,
                  shader_binding binding);
 // The number to give WGSL's note_fault() for `fault`.
 uint32_t shader_fault_code(shader *shader, const char *fault);
-// Emits the entry point around `body`, which sees `group` and `thread`, both u32.
+// Emits the entry point around `body`, which sees `group` and `thread`, both u32, and
+// `subgroup_size` if the shader uses subgroups.
 void shader_main(shader *shader, int workgroup_size, const char *body);
 // Adds the declarations, and returns the first error.
 wgops_status shader_finish(shader *shader);

@@ -1,0 +1,226 @@
+// Chooses how rows fall into packets, threads and workgroups, and finds each packet.
+#include "gpu/rows.h"
+
+#include <stdlib.h>
+
+#include "core/numbers.h"
+#include "gpu/address.h"
+
+enum {
+  MOST_LANES = 8,
+  MOST_HELD = 32,          // Elements of a row in one thread's registers.
+  BUSY_THREADS = 1 << 17,  // About as many as keep a large device busy.
+  BUSY_WORKGROUPS = 128,
+};
+
+static const int row_thread_counts[] = {1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 0};
+static const int slot_limits[] = {1, 2, 4, 8, 16, 0};
+
+static int64_t power_of_two_above(int64_t x) { return (int64_t)1 << ceil_log2(x); }
+
+static bool is_move(const instruction *instruction) {
+  return instruction->op.prim == PRIM_LOAD || instruction->op.prim == PRIM_STORE;
+}
+
+// The axis along which the most bits are read and written in order.
+static int closest_axis(const kernel *kernel) {
+  int64_t traffic[MAX_AXES] = {0};
+  for (int i = 0; i < kernel->count; i++) {
+    const instruction *move = &kernel->instructions[i];
+    if (!is_move(move)) continue;
+    int64_t bits = wgops_dtype_bits(move->op.dtype);
+    int64_t least = INT64_MAX;
+    int closest = 0;
+    for (int axis = 0; axis < kernel->rank; axis++) {
+      int64_t stride = llabs(move->access->strides[axis]);
+      if (move->axes >> axis & 1) bits *= kernel->extents[axis];
+      if (!stride || stride > least) continue;
+      least = stride;
+      closest = axis;
+    }
+    if (least < INT64_MAX) traffic[closest] += bits / least;
+  }
+  int best = kernel->rank - 1;
+  for (int axis = best - 1; axis >= 0; axis--) {
+    bool may_move = kernel->family != FAMILY_SCAN || kernel->roles[axis] == AXIS_KEPT;
+    if (may_move && traffic[axis] > traffic[best]) best = axis;
+  }
+  return best;
+}
+
+// Guards are dropped, since a value that is held for later phases has to be right everywhere.
+static void rearrange_kernel(shader *shader) {
+  kernel *copy = arena_copy(&shader->arena, shader->kernel, sizeof *copy);
+  if (!copy || kernel_copy(shader->kernel, &shader->arena, copy) != WGOPS_OK) {
+    shader_fail(shader, fail_no_memory());
+    return;
+  }
+  for (int axis = closest_axis(copy); axis < copy->rank - 1; axis++) kernel_swap_axes(copy, axis);
+  for (int i = 0; i < copy->count; i++) copy->instructions[i].guard = -1;
+  shader->kernel = copy;
+}
+
+static void choose_lanes(row_walk *walk) {
+  const kernel *kernel = walk->shader->kernel;
+  int last = kernel->rank - 1;
+  int64_t widest = 0;
+  int64_t widest_store = 0;
+  int64_t widest_total = 0;
+  for (int i = 0; i < kernel->count; i++) {
+    const instruction *instruction = &kernel->instructions[i];
+    int bits = wgops_dtype_bits(instruction->op.dtype);
+    if (is_combiner(instruction)) widest_total = max64(widest_total, bits);
+    if (!is_move(instruction) || instruction->access->strides[last] != 1) continue;
+    if (instruction->op.prim == PRIM_STORE) widest_store = max64(widest_store, bits);
+    widest = max64(widest, bits);
+  }
+  int64_t width = kernel->extents[last];
+  int64_t most =
+      widest ? min64(128 / max64(widest, walk->side_by_side * widest_total), MOST_LANES) : 1;
+  int64_t dividing = min64(width & -width, most);
+  // Stores that overhang are written a word at a time, so neighbours should have a word each.
+  int64_t overhanging = widest_store ? clamp64(32 / widest_store, 1, most) : most;
+  bool may_overhang = !walk->side_by_side && width >= 8 * overhanging;
+  int64_t lanes = may_overhang && overhanging > dividing ? overhanging : dividing;
+  int bytes = shader_knob(walk->shader, WGOPS_VECTOR_BYTES, vector_sizes,
+                          (int)clamp64(lanes * widest / 8, 4, 16));
+  lanes = clamp64(8 * bytes / max64(widest, 1), 1, may_overhang ? most : dividing);
+  walk->packet = (packet){.shader = walk->shader, .lanes = (int)lanes, .overhangs = width % lanes};
+  walk->total_bits = (int)(widest_total * (walk->side_by_side ? lanes : 1));
+}
+
+// Packets start where they would in dense memory, so a run may reach into one more at each end.
+static int64_t packets_along(const row_walk *walk, int axis) {
+  const kernel *kernel = walk->shader->kernel;
+  int64_t extent = kernel->extents[axis];
+  if (axis < kernel->rank - 1) return extent;
+  int lanes = walk->packet.lanes;
+  return ceil_div(extent + lanes - min64(extent & -extent, lanes), lanes);
+}
+
+static int most_slots(const row_walk *walk) {
+  return (int)min64(MOST_HELD / walk->packet.lanes, 16);
+}
+
+// Few packets for each thread while the device has threads to spare, and then more.
+static int usual_threads(const row_walk *walk, int largest_workgroup) {
+  int64_t packets = walk->count * walk->length;
+  int64_t slots = clamp64(packets / BUSY_THREADS, 1, most_slots(walk) / 2);
+  int64_t threads = power_of_two_above(ceil_div(walk->length, slots));
+  if (!walk->side_by_side) return (int)min64(threads, largest_workgroup);
+  // Neighbours should fill a cache line, or at least a sector where workgroups are scarce.
+  int64_t abreast =
+      clamp64(walk->count / BUSY_WORKGROUPS * walk->packet.lanes, 8, 32) / walk->packet.lanes;
+  return (int)min64(threads, largest_workgroup / power_of_two_above(min64(abreast, walk->count)));
+}
+
+static void choose_threads(row_walk *walk) {
+  shader *shader = walk->shader;
+  int largest = 1 << floor_log2(min64(shader->target->max_workgroup_size, 1024));
+  walk->threads =
+      shader_knob(shader, WGOPS_ROW_THREADS, row_thread_counts, usual_threads(walk, largest));
+  int64_t abreast = walk->side_by_side ? min64(walk->count, 32 / walk->packet.lanes) : 1;
+  int size = shader_knob(shader, WGOPS_WORKGROUP_SIZE, workgroup_sizes,
+                         (int)clamp64(walk->threads * power_of_two_above(abreast), 128, largest));
+  walk->workgroup_size = (int)max64(size, walk->threads);
+  int64_t needed = ceil_div(walk->length, walk->threads);
+  int most = most_slots(walk);
+  int limit =
+      shader_knob(shader, WGOPS_VECTORS_PER_THREAD, slot_limits, needed > most ? most / 2 : most);
+  walk->slots = (int)min64(needed, limit);
+  walk->loops = needed > limit;
+}
+
+// Takes `number` apart into the coordinates `c{axis}` of the axes with that role.
+static void emit_coordinates(const row_walk *walk, axis_role role, const char *number) {
+  shader *shader = walk->shader;
+  uint32_t axes = kernel_axes(shader->kernel, role);
+  code rest = code_of("%s", number);
+  for (int axis = shader->kernel->rank - 1; axis >= 0; axis--) {
+    if (!(axes >> axis & 1)) continue;
+    if (!(axes & ((1U << axis) - 1))) {
+      EMIT(shader, "  let c%d = %s;\n", axis, rest.text);
+      return;
+    }
+    code above = code_of("above%d", axis);
+    shader_divide(shader, rest.text, packets_along(walk, axis), above.text,
+                  code_of("c%d", axis).text);
+    rest = above;
+  }
+}
+
+// Packets and rows past the end repeat the last, so that no branch holds back their loads.
+static void emit_locate(const row_walk *walk) {
+  shader *shader = walk->shader;
+  const kernel *kernel = shader->kernel;
+  int last = kernel->rank - 1;
+  EMIT(shader, "struct Spot { in_row: bool, in_rows: bool, flat: u32, width: u32");
+  for (int axis = 0; axis <= last; axis++) EMIT(shader, ", c%d: u32", axis);
+  EMIT(shader, " }\n\nfn locate(wanted: u32) -> Spot {\n");
+  EMIT(shader, "  let row = min(own_row, %s);\n", shader_size(shader, walk->count - 1).text);
+  EMIT(shader, "  let number = min(wanted, last_packet());\n");
+  emit_coordinates(walk, AXIS_KEPT, "row");
+  emit_coordinates(walk, AXIS_REDUCED, "number");
+  index_sum start = sum_start(shader, false, 0);
+  int64_t stride = kernel->extents[last];
+  for (int axis = last - 1; axis >= 0; stride *= kernel->extents[axis--]) {
+    sum_add(&start, code_of("c%d", axis).text, stride);
+  }
+  int lanes = walk->packet.lanes;
+  EMIT(shader, "  let column = c%d * %du - (%s & %du);\n", last, lanes, start.name.text,
+       walk->packet.overhangs ? lanes - 1 : 0);
+  EMIT(shader, "  return Spot(number == wanted, row == own_row, %s + column, %s", start.name.text,
+       shader_size(shader, kernel->extents[last]).text);
+  for (int axis = 0; axis < last; axis++) EMIT(shader, ", c%d", axis);
+  EMIT(shader, ", column);\n}\n\nfn last_packet() -> u32 { return %s; }\n\n",
+       shader_size(shader, walk->length - 1).text);
+}
+
+void walk_begin(row_walk *walk, shader *shader) {
+  rearrange_kernel(shader);
+  const kernel *kernel = shader->kernel;
+  walk->shader = shader;
+  walk->side_by_side = kernel->roles[kernel->rank - 1] == AXIS_KEPT;
+  choose_lanes(walk);
+  walk->count = walk->length = 1;
+  for (int axis = 0; axis < kernel->rank; axis++) {
+    *(kernel->roles[axis] == AXIS_KEPT ? &walk->count : &walk->length) *= packets_along(walk, axis);
+  }
+  choose_threads(walk);
+  shader->uses_subgroups = shader->target->has_subgroups && walk->threads > 1;
+  shader->workgroups = ceil_div(walk->count * walk->threads, walk->workgroup_size);
+  EMIT(shader, "const ROW_THREADS = %du;\nconst SLOTS = %du;\n", walk->threads, walk->slots);
+  EMIT(shader, "const SIDE_BY_SIDE = %s;\nconst IN_ORDER = %s;\n\n",
+       walk->side_by_side ? "true" : "false", kernel->family == FAMILY_SCAN ? "true" : "false");
+  emit_locate(walk);
+  total_declare(walk);
+  ADD_TO_BODY(walk, "join_row(group, thread);\n");
+}
+
+void walk_end(row_walk *walk) {
+  shader_fail(walk->shader, text_status(&walk->body));
+  shader_main(walk->shader, walk->workgroup_size, text_string(&walk->body));
+  text_free(&walk->body);
+}
+
+code walk_open_function(row_walk *walk, bool gives_total) {
+  shader *shader = walk->shader;
+  code name = code_of("phase%d", shader->name_count++);
+  EMIT(shader, "fn %s(lap: u32, slot: u32) %s{\n", name.text, gives_total ? "-> Total " : "");
+  EMIT(shader, "  let spot = locate(packet_number(lap, slot));\n");
+  EMIT(shader, "  let flat = spot.flat;\n  let width = spot.width;\n");
+  for (int axis = 0; axis < shader->kernel->rank; axis++) {
+    EMIT(shader, "  let x%d_0 = spot.c%d;\n", axis, axis);
+  }
+  return name;
+}
+
+void walk_open_laps(row_walk *walk) {
+  if (walk->loops) ADD_TO_BODY(walk, "  for (var lap = 0u; lap < lap_count(); lap++) {\n");
+}
+
+void walk_close_laps(row_walk *walk) {
+  if (!walk->loops) return;
+  ADD_TO_BODY(walk, "  }\n");
+  phase_forget_points(walk);
+}
