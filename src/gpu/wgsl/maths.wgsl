@@ -72,6 +72,6 @@ fn residual(c: f32, a: f32, b: f32) -> f32 {
 // The square root of zero, or of an x from 2^-64 to 2^127: one Newton step from the hardware's.
 fn moderate_sqrt(x: f32) -> f32 {
   let inverse = inverseSqrt(max(x, 0x1p-64f));
-  let root = x * inverse;
+  let root = opaque(x * inverse);  // Or drivers see a root, and take its square to be x.
   return fma(residual(x, root, root), 0.5 * inverse, root);
 }
