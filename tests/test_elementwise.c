@@ -13,9 +13,6 @@ static void check_dtype(wgops_dtype dtype, const operator_list *list, unsigned k
   typed_value args[2];
   for (int i = 0; i < 2; i++) args[i] = typed_input(&t, random_tensor(dtype, WGOPS_SHAPE(COUNT)));
   for (int i = 0; i < list->count; i++) {
-    // Shrink takes wide integers through float64, which a GPU refuses.
-    if (!strcmp(list->ops[i].name, "Shrink") && dtype_is_integer(dtype) && kinds & ON_GPUS)
-      continue;
     typed_value result;
     if (!try_apply(&t, &list->ops[i], args, list->arg_count, &result)) continue;
     trial_output(&t, result.value, NULL);

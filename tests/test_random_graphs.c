@@ -49,7 +49,7 @@ static void add(garden *g, const wgops_op *op, const typed_value *args, int coun
 
 static void grow_unary(garden *g, typed_value x) {
   const wgops_op *op = &unary_operators.ops[random_int(0, unary_operators.count - 1)];
-  if (dtype_is_float(x.dtype) || strcmp(op->name, "Shrink") != 0) add(g, op, &x, 1);
+  add(g, op, &x, 1);
 }
 
 static void grow_binary(garden *g, typed_value x) {

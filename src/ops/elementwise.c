@@ -1,4 +1,6 @@
 // Operators that work on each element alone.
+#include <math.h>
+
 #include "ops/call.h"
 
 static expr *lower_where(call *call) {
@@ -52,15 +54,36 @@ static expr *lower_gelu(call *call) {
   return call_formula(call, formulas[call_choice(call, "approximate", "none tanh")]);
 }
 
-// Its attributes may have fractions, so integers go through a float that holds them.
+// An integer plus a real number, truncated and saturated as a Cast would, with no float arithmetic.
+static expr *add_real(builder *b, expr *x, double offset) {
+  wgops_dtype dtype = x->op.dtype;
+  bool rises = offset > 0;
+  uint64_t mask = UINT64_MAX >> (64 - wgops_dtype_bits(dtype));
+  uint64_t size = wgops_element_from_double(WGOPS_U64, fabs(offset));
+  uint64_t step = (rises ? 1 : UINT64_MAX) * (size < mask ? size : mask);
+  uint64_t limit = wgops_element_from_double(dtype, rises ? INFINITY : -INFINITY);
+  expr *last = expr_constant(b, dtype, &scalar_shape, (limit - step) & mask);
+  expr *sum = EXPR(b, ADD, rises ? EXPR(b, MIN, x, last) : EXPR(b, MAX, x, last),
+                   expr_constant(b, dtype, &scalar_shape, step & mask));
+  if (offset == trunc(offset)) return sum;
+  // The fraction counts only where it leads toward zero.
+  expr *zero = expr_number(b, dtype, 0);
+  if (rises) return EXPR(b, ADD, sum, expr_cast(b, EXPR(b, LESS, sum, zero), dtype, 0));
+  return EXPR(b, SUB, sum, expr_cast(b, EXPR(b, LESS, zero, sum), dtype, 0));
+}
+
+// Its attributes may have fractions, so integers are compared as a float that holds them.
 static expr *lower_shrink(call *call) {
-  wgops_dtype dtype = call->in[0]->op.dtype;
-  if (dtype_is_integer(dtype)) {
-    wgops_dtype holder = wgops_dtype_bits(dtype) < 32 ? WGOPS_F32 : WGOPS_F64;
-    call->in[0] = expr_cast(call->b, call->in[0], holder, 0);
+  builder *b = call->b;
+  expr *x = call->in[0];
+  if (dtype_is_float(x->op.dtype)) {
+    return call_formula(call, "input < -lambd ? input + bias : input > lambd ? input - bias : 0");
   }
-  expr *y = call_formula(call, "input < -lambd ? input + bias : input > lambd ? input - bias : 0");
-  return expr_cast(call->b, y, dtype, 0);
+  double bias = call_float(call, "bias");
+  call->in[0] = expr_cast(b, x, wgops_dtype_bits(x->op.dtype) < 32 ? WGOPS_F32 : WGOPS_F64, 0);
+  expr *y = EXPR(b, SELECT, call_formula(call, "input > lambd"), add_real(b, x, -bias),
+                 expr_number(b, x->op.dtype, 0));
+  return EXPR(b, SELECT, call_formula(call, "input < -lambd"), add_real(b, x, bias), y);
 }
 
 // A cheaper formula for a constant exponent, or NULL.
