@@ -238,7 +238,8 @@ static void emit_value(packet *packet, int index, place at) {
     emit_position(shader, op, arg_dtype, args[0].text);
   } else {
     const char *names[] = {args[0].text, args[1].text, args[2].text};
-    shader_fail(shader, wgsl_primitive(&shader->source, op, arg_dtype, names));
+    operation variant = packet_variant(packet, index);
+    shader_fail(shader, wgsl_primitive(&shader->source, &variant, arg_dtype, names));
   }
   EMIT(shader, ";\n");
   if (op->fault) emit_fault(packet, index, at);
@@ -254,7 +255,7 @@ void packet_compute(packet *packet, int index) {
   packet->forms[index] = form_of(packet, instruction);
   if (packet->forms[index] == PER_ROW) {
     for (int row = 0; row < packet_rows(packet); row++) emit_value(packet, index, (place){row, -1});
-  } else {
+  } else if (!packet_compute_usual(packet, index)) {
     for (int lane = 0; lane < packet->lanes; lane++) emit_value(packet, index, (place){-1, lane});
   }
 }

@@ -65,6 +65,13 @@ code packet_word(packet *packet, int index, int word);
 // A word whose lanes come from `first` or `second`, as they lie in the first row or the second.
 code packet_merge_rows(const char *first, const char *second, int bits, int word);
 
+// ---- variants.c: faster variants of float32 primitives ----
+
+// The instruction's operation, marked COARSE where that will do.
+operation packet_variant(const packet *packet, int index);
+// Emits all the lanes behind one test for rare arguments if it can, and says whether it did.
+bool packet_compute_usual(packet *packet, int index);
+
 // ---- load.c and store.c ----
 
 void packet_load(packet *packet, int index);

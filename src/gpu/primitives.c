@@ -91,6 +91,8 @@ static void cast_to_small_float(text *value, wgops_dtype from, wgops_dtype to, u
     pass_to(value, "f32_to_e8m0(, %uu", mode);
   } else if (wgops_dtype_bits(to) <= 8) {
     pass_to(value, "f32_to_tiny(, tiny_%s, %uu", dtype_short_name(to), mode);
+  } else if (to == WGOPS_BF16 && mode & COARSE) {
+    pass_to(value, "coarse_to_bf16(");
   } else {
     convert(value, WGOPS_F32, to);
   }
@@ -134,11 +136,18 @@ static bool takes_float64(primitive prim) {
   return orders(prim) || prim == PRIM_EQUAL || prim == PRIM_NEG || prim == PRIM_ABS;
 }
 
+static const char *variant_prefix(unsigned mode) {
+  return mode & COARSE ? "coarse_" : mode & ROUGH ? "rough_" : mode & USUAL ? "usual_" : "";
+}
+
 // Calls NAME_HUB(). Float32 functions take and give an f32, and comparisons give a bool.
-static void call_scalar(text *value, primitive prim, wgops_dtype dtype, const char *const *args) {
+static void call_scalar(text *value, const operation *op, wgops_dtype dtype,
+                        const char *const *args) {
+  primitive prim = op->prim;
   bool as_unsigned = !dtype_is_float(dtype) && !heeds_sign(prim);
   wgops_dtype hub = as_unsigned ? unsigned_hub(dtype) : hub_of(dtype);
-  text_add(value, "%s_%s(", primitives[prim].name, dtype_short_name(hub));
+  text_add(value, "%s%s_%s(", variant_prefix(op->mode), primitives[prim].name,
+           dtype_short_name(hub));
   for (int i = 0; i < primitives[prim].arg_count; i++) {
     text arg = {0};
     text_add(&arg, "%s", args[i]);
@@ -175,7 +184,7 @@ wgops_status wgsl_primitive(text *shader, const operation *op, wgops_dtype arg_d
   } else if (arg_dtype == WGOPS_F64 && !takes_float64(op->prim)) {
     return refuse_float64(op->prim);
   } else {
-    call_scalar(&value, op->prim, arg_dtype, args);
+    call_scalar(&value, op, arg_dtype, args);
   }
   text_add(shader, "%s", text_string(&value));
   shader->failed |= value.failed;

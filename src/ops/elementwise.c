@@ -48,10 +48,18 @@ static expr *lower_mod(call *call) {
 // The tanh form is written as a sigmoid, which does not cancel for negative x.
 static expr *lower_gelu(call *call) {
   static const char *const formulas[] = {
-      "0.5 * max(x, -40) * (1 + erf(x * 0.7071067811865476))",
-      "max(x, -40) / (1 + exp(x * (-1.5957691216057308 - 0.07135481627260025 * x * x)))",
+      "0.5 * rough_max(x, -40) * (1 + rough_erf(x * 0.7071067811865476))",
+      ("e = rough_exp(x * (-1.5957691216057308 + -0.07135481627260025 * (x * x))); "
+       "rough_div(rough_max(x, -40), 1 + e)"),
   };
   return call_formula(call, formulas[call_choice(call, "approximate", "none tanh")]);
+}
+
+// Only a usual alpha is sure to close the gate before the clamp is reached.
+static expr *lower_swish(call *call) {
+  return call_formula(call, call_float(call, "alpha") > 1e-6
+                                ? "rough_div(rough_max(x, -1e9), 1 + rough_exp(-alpha * x))"
+                                : "d = 1 + exp(-alpha * x); d == inf ? 0 : x / d");
 }
 
 // An integer plus a real number, truncated and saturated as a Cast would, with no float arithmetic.
@@ -171,17 +179,17 @@ const op_row elementwise_ops[] = {
     {"Selu", 6, "x", {FLOATS}, .formula = "gamma * (x < 0 ? alpha * expm1(x) : x)",
      .attrs = "alpha=1.6732631921768188 gamma=1.0507010221481323"},
     {"Gelu", 20, "x", {FLOATS}, .lower = lower_gelu, .attrs = "approximate=none"},
-    {"Sigmoid", 1, "x", {FLOATS}, .formula = "1 / (1 + exp(-x))"},
+    {"Sigmoid", 1, "x", {FLOATS}, .formula = "rough_div(1, 1 + rough_exp(-x))"},
     {"HardSigmoid", 1, "x", {FLOATS}, .formula = "max(0, min(1, alpha * x + beta))",
      .attrs = "alpha=0.2 beta=0.5"},
-    {"Swish", 24, "x", {FLOATS}, .formula = "d = 1 + exp(-alpha * x); d == inf ? 0 : x / d",
-     .attrs = "alpha=1"},
+    {"Swish", 24, "x", {FLOATS}, .lower = lower_swish, .attrs = "alpha=1"},
     {"HardSwish", 14, "x", {FLOATS}, .formula = "c = max(x, -3); c * min((c + 3) * (1 / 6), 1)"},
-    {"Softplus", 1, "x", {FLOATS}, .formula = "max(x, 0) + log1p(exp(-abs(x)))"},
+    {"Softplus", 1, "x", {FLOATS}, .formula = "rough_max(x, 0) + log1p(rough_exp(-abs(x)))"},
     {"Mish", 18, "x", {FLOATS},
-     .formula = "e = exp(min(x, 40)); n = e * (e + 2); max(x, -1000) * (n / (n + 2))"},
+     .formula = "e = rough_exp(min(x, 40)); n = e * (e + 2); "
+                "rough_max(x, -1000) * rough_div(n, n + 2)"},
     {"Softsign", 1, "input", {FLOATS},
-     .formula = "c = min(max(input, -1e18), 1e18); c / (1 + abs(c))"},
+     .formula = "c = min(max(input, -1e18), 1e18); rough_div(c, 1 + abs(c))"},
     {"Shrink", 9, "input", {NUMBERS}, .lower = lower_shrink, .attrs = "bias=0 lambd=0.5"},
 
     {"Equal", 7, "a b", {NUMBERS | BOOLS}, .formula = "a == b"},

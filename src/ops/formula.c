@@ -29,8 +29,12 @@ static expr *apply(builder *b, const char *name, expr *const args[MAX_ARGS]) {
   if (strcmp(name, "greater") == 0) return EXPR(b, LESS, args[1], args[0]);
   if (strcmp(name, "greater_equal") == 0) return EXPR(b, LESS_EQUAL, args[1], args[0]);
   if (strcmp(name, "not_equal") == 0) return EXPR(b, NOT, EXPR(b, EQUAL, args[0], args[1]));
+  size_t prefix = strncmp(name, "rough_", strlen("rough_")) == 0 ? strlen("rough_") : 0;
   for (primitive prim = 0; prim <= PRIM_SELECT; prim++) {
-    if (strcmp(name, primitives[prim].name) == 0) return expr_apply(b, prim, args);
+    if (strcmp(name + prefix, primitives[prim].name) != 0) continue;
+    expr *result = expr_apply(b, prim, args);
+    if (prefix && result->op.prim == prim && result->op.dtype == WGOPS_F32) result->op.mode = ROUGH;
+    return result;
   }
   return builder_fail(b, WGOPS_INVALID, "its formula calls '%s', which is no primitive", name);
 }

@@ -80,10 +80,21 @@ static bool can_jump(primitive prim, const extremes *a, const extremes *b) {
   }
 }
 
+static double rough_ulps(primitive prim, double a, double result) {
+  double ulps = primitives[prim].ulps;
+  switch (prim) {
+    case PRIM_EXP: return ulps + 2 * fmin(fabs(a), 128);
+    case PRIM_ERF: return fmax(ulps, 0x1p-22 / last_place(WGOPS_F32, result));
+    case PRIM_DIV: return 3;
+    default: return ulps;
+  }
+}
+
 // Small whole results are exact for roots and powers, and at zero and infinity.
-static double ulps_at(primitive prim, double a, double result) {
-  bool is_special = prim == PRIM_SQRT || prim == PRIM_POW || a == 0 || isinf(a);
-  return is_special && fabs(result) <= 1024 && result == rint(result) ? 0 : primitives[prim].ulps;
+static double ulps_at(const operation *op, double a, double result) {
+  bool is_special = op->prim == PRIM_SQRT || op->prim == PRIM_POW || a == 0 || isinf(a);
+  if (is_special && fabs(result) <= 1024 && result == rint(result)) return 0;
+  return op->mode & ROUGH ? rough_ulps(op->prim, a, result) : primitives[op->prim].ulps;
 }
 
 static void include_point(const operation *op, double a, double b, value *result) {
@@ -92,7 +103,8 @@ static void include_point(const operation *op, double a, double b, value *result
     result->is_unknown |= x != (double)result->bits;
     return;
   }
-  include_near(result, op->dtype, x, ulps_at(op->prim, a, x));
+  include_near(result, op->dtype, x, ulps_at(op, a, x));
+  if (op->prim == PRIM_DIV && op->mode & ROUGH && fabs(b) > 0x1p126) include(result, x * 0);
   if (op->prim == PRIM_MUL) include(result, x);  // A fused multiply-add leaves it unrounded.
   if ((op->prim == PRIM_MIN || op->prim == PRIM_MAX) && a == 0 && b == 0) include_zeros(result);
 }
@@ -125,10 +137,13 @@ static void propagate_cast(const expr *expr, const value *arg, value *result) {
     include(result, round_to(op->dtype, a.at[i], op->mode));
     if (op->mode & CAST_IMPLIED) include(result, a.at[i]);
   }
-  // Maths functions of 16-bit floats are held to one of their own last places.
+  // Maths functions of 16-bit floats are held to one of their own last places. Where the argument
+  // is itself uncertain, part of that is allowed at each end.
   if (op->mode & CAST_IMPLIED && primitives[source->prim].ulps > 0.5 &&
       is_below(arg->low, arg->high)) {
     include_near(result, op->dtype, arg->real, 1);
+    include_near(result, op->dtype, arg->low, 0.75);
+    include_near(result, op->dtype, arg->high, 0.75);
   }
 }
 

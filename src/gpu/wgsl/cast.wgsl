@@ -122,15 +122,21 @@ fn f32_to_u32(x: u32) -> u32 {
   return select(select(u32(bitcast<f32>(x)), ~0u, x >= 0x4f800000u), 0u, x > F32_INFINITY);
 }
 
+// The last bits of trunc(x), for |x| below 2^22. WGSL's own conversion would clamp again.
+fn truncated_bits(x: f32, width: u32) -> u32 {
+  return low_bits(bitcast<u32>(trunc(x) + 0x1.8p23f), width);
+}
+
 // These two take a width of at most 16.
 fn f32_to_signed(x: u32, width: u32) -> u32 {
   let limit = f32(1u << (width - 1u));
-  let value = i32(clamp(bitcast<f32>(x), -limit, limit - 1.0));
-  return select(low_bits(u32(value), width), 0u, f32_is_nan(x));
+  let held = clamp(bitcast<f32>(x), -limit, limit - 1.0);
+  return truncated_bits(select(held, 0.0, f32_is_nan(x)), width);
 }
 
 fn f32_to_unsigned(x: u32, width: u32) -> u32 {
-  return select(u32(min(bitcast<f32>(x), f32((1u << width) - 1u))), 0u, x > F32_INFINITY);
+  let limit = bitcast<u32>(f32((1u << width) - 1u));
+  return truncated_bits(bitcast<f32>(select(min(x, limit), 0u, x > F32_INFINITY)), width);
 }
 
 // digits * 2^(exponent - 63), where digits has its top bit set.

@@ -6,16 +6,21 @@ fn mul_f32(a: f32, b: f32) -> f32 { return a * b; }
 fn neg_f32(x: f32) -> f32 { return from_bits(bitcast<u32>(x) ^ SIGN_BIT); }
 fn abs_f32(x: f32) -> f32 { return from_bits(magnitude_bits(x)); }
 
-// As integers, which keeps subnormals. Those are ordered as the floats unless both are negative.
-fn extreme_f32(a: f32, b: f32, greater: bool) -> f32 {
-  let i = bitcast<i32>(a);
-  let j = bitcast<i32>(b);
-  let chosen = select(min(i, j), max(i, j), ((i & j) >= 0) == greater);
-  return nan_if(is_nan(a) | is_nan(b), bitcast<f32>(chosen));
+// Compares as integers, which keeps subnormals. Most of the work is on `b`, often a constant.
+fn is_below(a: f32, b: f32) -> bool {
+  let flip = (bitcast<i32>(b) >> 31u) & 0x7fffffff;  // Negative floats are ordered backwards.
+  return (bitcast<i32>(a) ^ flip) < (bitcast<i32>(b) ^ flip);
 }
 
-fn min_f32(a: f32, b: f32) -> f32 { return extreme_f32(a, b, false); }
-fn max_f32(a: f32, b: f32) -> f32 { return extreme_f32(a, b, true); }
+// A NaN in `a` is past the infinity of its sign, so only one sign needs a test.
+fn min_f32(a: f32, b: f32) -> f32 {
+  return select(b, a, (is_below(a, b) | (bitcast<i32>(a) > i32(F32_INFINITY))) & !is_nan(b));
+}
+
+fn max_f32(a: f32, b: f32) -> f32 {
+  let negative_nan = bitcast<u32>(a) > (SIGN_BIT | F32_INFINITY);
+  return select(a, b, (is_below(a, b) & !negative_nan) | is_nan(b));
+}
 
 // An integer that is ordered as x is, subnormals included.
 fn rank_f32(x: f32) -> i32 {
@@ -53,13 +58,22 @@ fn divide_significands(a: f32, b: f32) -> f32 {
   return scaled(f32(quotient), (a_bits >> 23u) - (b_bits >> 23u) - 23 - i32(doubling));
 }
 
+// A NaN may go either way.
+fn div_is_usual(a: f32, b: f32) -> bool {
+  let a_fits = ((abs(a) > 0x1p-60f) | (a == 0.0)) & (abs(a) < 0x1p60f);
+  return FUSES_FMA & a_fits & (abs(b) > 0x1p-60f) & (abs(b) < 0x1p60f);
+}
+
+fn usual_div_f32(a: f32, b: f32) -> f32 {
+  let rough = 1.0 / b;
+  let inverse = fma(fma(-b, rough, 1.0), rough, rough);
+  let quotient = a * inverse;
+  let corrected = fma(fma(-b, quotient, a), inverse, quotient);  // But it loses a zero's sign.
+  return from_bits(blend(bitcast<u32>(corrected), bitcast<u32>(quotient), SIGN_BIT));
+}
+
 fn div_f32(a: f32, b: f32) -> f32 {
-  if FUSES_FMA & (min(abs(a), abs(b)) > 0x1p-60f) & (max(abs(a), abs(b)) < 0x1p60f) {
-    let rough = 1.0 / b;
-    let inverse = fma(fma(-b, rough, 1.0), rough, rough);
-    let quotient = a * inverse;
-    return fma(fma(-b, quotient, a), inverse, quotient);
-  }
+  if div_is_usual(a, b) { return usual_div_f32(a, b); }
   var size: f32;
   if is_finite_nonzero(a) & is_finite_nonzero(b) {
     size = divide_significands(a, b);
@@ -87,11 +101,15 @@ fn rem_f32(a: f32, b: f32) -> f32 {
   return times_sign(select(scaled(f32(left), (b_bits >> 23u) - 150), 0.0, left == 0u), a);
 }
 
+fn sqrt_is_usual(x: f32) -> bool {
+  return is_between(x, 0x1p-64f, 0x1p127f) | (bitcast<u32>(x) == 0u);
+}
+
+fn usual_sqrt_f32(x: f32) -> f32 { return moderate_sqrt(x); }
+
 fn sqrt_f32(x: f32) -> f32 {
-  const LEAST = 0x1f800000u;  // 2^-64
-  const LIMIT = 0x7f000000u;  // 2^127
+  if sqrt_is_usual(x) { return usual_sqrt_f32(x); }
   let bits = bitcast<u32>(x);
-  if bits - LEAST < LIMIT - LEAST { return moderate_sqrt(x); }
   if bits - 1u >= F32_INFINITY - 1u { return nan_if(bits > SIGN_BIT, x); }
   let halving = (normalised(x) >> 24u) - 63;
   return moderate_sqrt(bitcast<f32>(normalised(x) - (halving << 24u))) * power_of_two(halving);

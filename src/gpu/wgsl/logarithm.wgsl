@@ -4,22 +4,28 @@
 fn nearest_exponent(bits: i32) -> i32 { return (bits - 0x3f3504f3) >> 23u; }
 fn without_exponent(bits: i32, k: i32) -> f32 { return bitcast<f32>(bits - (k << 23u)); }
 
-// log((1 + f) * 2^k) for 1 + f in that range.
-fn log_of_parts(f: f32, k: i32) -> f32 {
+// log(1 + f) for 1 + f in that range.
+fn log1p_near_zero(f: f32) -> f32 {
   var p = cubic(f, 0.087425716, -0.14312837, 0.14917445, -0.16569693);
   p = fma(f, cubic(f, p, 0.19962054, -0.25001794, 0.3333395), -0.4999999);
-  return ordered_fma(f32(k), LN2, fma(f * f, p, f));
+  return fma(f * f, p, f);
 }
 
-fn log_f32(x: f32) -> f32 {
-  var bits = bitcast<i32>(x);
-  if u32(bits) - F32_LEAST_NORMAL >= F32_INFINITY - F32_LEAST_NORMAL {
-    if magnitude_bits(x) == 0u { return from_bits(SIGN_BIT | F32_INFINITY); }
-    if u32(bits) >= F32_INFINITY { return nan_if(bits < 0, x); }
-    bits = normalised(x);
-  }
+// log((1 + f) * 2^k).
+fn log_of_parts(f: f32, k: i32) -> f32 { return ordered_fma(f32(k), LN2, log1p_near_zero(f)); }
+
+fn log_of_bits(bits: i32) -> f32 {
   let k = nearest_exponent(bits);
   return log_of_parts(opaque(without_exponent(bits, k) - 1.0), k);
+}
+
+fn log_is_usual(x: f32) -> bool { return is_between(x, 0x1p-126f, F32_LARGEST); }
+fn usual_log_f32(x: f32) -> f32 { return log_of_bits(bitcast<i32>(x)); }
+
+fn log_f32(x: f32) -> f32 {
+  if magnitude_bits(x) == 0u { return from_bits(SIGN_BIT | F32_INFINITY); }
+  if bitcast<u32>(x) >= F32_INFINITY { return nan_if(bitcast<i32>(x) < 0, x); }
+  return log_of_bits(normalised(x));
 }
 
 // log((1 + x) * 2^shift) for a finite x above -1. The rounded 1 + x only chooses the exponent.
@@ -29,7 +35,15 @@ fn log1p_in_range(x: f32, shift: i32) -> f32 {
   return log_of_parts(opaque(without_exponent(bitcast<i32>(x), k) + offset), k + shift);
 }
 
+fn log1p_is_usual(x: f32) -> bool { return is_between(x, 0.0, 1.0); }
+
+fn usual_log1p_f32(x: f32) -> f32 {
+  let p = cubic(x, 0.0053645386, -0.030064719, 0.0792029, -0.13753673);
+  return fma(x * x, fma(x, cubic(x, p, 0.191536, -0.24857152, 0.3332132), -0.49999648), x);
+}
+
 fn log1p_f32(x: f32) -> f32 {
+  if log1p_is_usual(x) { return usual_log1p_f32(x); }
   const MINUS_ONE = SIGN_BIT | F32_ONE;
   let bits = bitcast<u32>(x);
   var y = select(log1p_in_range(x, 0), x, bits == F32_INFINITY);

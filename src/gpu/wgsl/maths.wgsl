@@ -2,6 +2,7 @@
 // special values are found by their bits. Polynomials are minimax fits.
 
 const F32_LEAST_NORMAL = 0x800000u;
+const F32_LARGEST = 0x1.fffffep127f;
 const F32_ONE = 0x3f800000u;
 
 // Unlike a bare bitcast, this may be given the constant bits of an infinity or a NaN.
@@ -11,6 +12,11 @@ fn magnitude_bits(x: f32) -> u32 { return bitcast<u32>(x) & ~SIGN_BIT; }
 fn is_nan(x: f32) -> bool { return f32_is_nan(bitcast<u32>(x)); }
 fn is_finite_nonzero(x: f32) -> bool { return magnitude_bits(x) - 1u < F32_INFINITY - 1u; }
 fn nan_if(invalid: bool, x: f32) -> f32 { return select(x, from_bits(F32_NAN), invalid); }
+
+// Whether low <= x <= high, for limits that are not negative. Reliably false for NaN and -0.
+fn is_between(x: f32, low: f32, high: f32) -> bool {
+  return bitcast<u32>(x) - bitcast<u32>(low) <= bitcast<u32>(high) - bitcast<u32>(low);
+}
 
 // Negates `x` if `source` has its sign bit set.
 fn times_sign(x: f32, source: f32) -> f32 {
@@ -47,7 +53,7 @@ fn cubic(x: f32, a: f32, b: f32, c: f32, d: f32) -> f32 { return fma(x, quadrati
 // ---- Arithmetic whose order matters ----
 
 // A finite x, through an operation that no compiler can regroup a sum across.
-fn opaque(x: f32) -> f32 { return min(x, 0x1.fffffep127f); }
+fn opaque(x: f32) -> f32 { return min(x, F32_LARGEST); }
 
 // a * b + c. Where fma() is only a product and a sum, they are kept apart from their neighbours.
 fn ordered_fma(a: f32, b: f32, c: f32) -> f32 {

@@ -18,6 +18,11 @@ fn long_log2(x: f32) -> vec2f {
   return vec2f(high, opaque(ordered_fma(s_high, SLOPE_HIGH, f32(k) - high) + small));
 }
 
+// A power within its error of a whole number may be one, as 9^0.5 is.
+fn snapped(power: f32, error: f32) -> f32 {
+  return select(power, round(power), abs(power - round(power)) < power * error);
+}
+
 // |x|^y for a finite, nonzero x and a finite y.
 fn pow_of_magnitude(x: f32, y: f32) -> f32 {
   let logarithm = long_log2(x);
@@ -27,9 +32,7 @@ fn pow_of_magnitude(x: f32, y: f32) -> f32 {
   let y_high = leading_half(y);
   var fraction = ordered_fma(y_high, logarithm.x, -n);
   fraction = ordered_fma(y, logarithm.y, ordered_fma(opaque(y - y_high), logarithm.x, fraction));
-  let power = scaled(1.0 + expm1_near_zero(fraction * LN2), small_integer(n));
-  // A result this close to a whole number may be one, as 9^0.5 is.
-  return select(power, round(power), abs(power - round(power)) < power * 0x1p-22f);
+  return snapped(scaled(1.0 + expm1_near_zero(fraction * LN2), small_integer(n)), 0x1p-22f);
 }
 
 // x^n for n below 16, which covers every whole result that a float holds, but for powers of two.
@@ -41,7 +44,26 @@ fn pow_by_squares(x: f32, n: u32) -> f32 {
   return factors.x * factors.y * factors.z * factors.w;
 }
 
+// An exponent below 3 magnifies little, so a plain logarithm will do. The limit on the base keeps
+// the result normal, and small enough to tell whole numbers apart.
+fn pow_is_usual(x: f32, y: f32) -> bool {
+  let y_fits = (magnitude_bits(y) < bitcast<u32>(3.0f)) & (round(y) != y);
+  let k = nearest_exponent(bitcast<i32>(x));
+  let x_fits = is_between(x, 0x1p-40f, 0x1p40f) & (y * f32(k) < 16.0);
+  return FUSES_FMA & y_fits & (x_fits | ((bitcast<u32>(x) == 0u) & (y > 0.0)));
+}
+
+fn usual_pow_f32(x: f32, y: f32) -> f32 {
+  let k = nearest_exponent(bitcast<i32>(x));
+  let logarithm = log1p_near_zero(opaque(without_exponent(bitcast<i32>(x), k) - 1.0));
+  let n = round(y * f32(k));
+  let fraction = fma(y * LOG2_E, logarithm, fma(y, f32(k), -n));
+  let power = bitcast<f32>(bitcast<i32>(exp2(fraction)) + (small_integer(n) << 23u));
+  return select(snapped(power, 0x1p-21f), 0.0, bitcast<u32>(x) == 0u);
+}
+
 fn pow_f32(x: f32, y: f32) -> f32 {
+  if pow_is_usual(x, y) { return usual_pow_f32(x, y); }
   let n = u32(y) & 15u;
   if i32_to_f32(n) == bitcast<u32>(y) { return pow_by_squares(x, n); }
   if (bitcast<u32>(x) == F32_ONE) | (magnitude_bits(y) == 0u) { return 1.0; }

@@ -1,14 +1,14 @@
 // Floats narrower than 32 bits, to and from float32. Arguments and results are bits.
 
-// The magnitude of float32 x in a format with `digits` stored mantissa bits, rounded to
-// nearest-even, as if the format's exponent had no upper limit.
-fn narrow_magnitude(x: u32, digits: u32, bias: u32) -> u32 {
-  let size = x & ~SIGN_BIT;
-  // The last bit of this float is worth the format's least subnormal, so adding it rounds to one.
-  let rounder = (151u - bias - digits) << 23u;
-  let subnormal = bitcast<u32>(bitcast<f32>(size) + bitcast<f32>(rounder)) - rounder;
-  let normal = round_right(size - ((127u - bias) << 23u), 23u - digits);
-  return select(normal, subnormal, size < ((128u - bias) << 23u));
+// The code of `size`, a float32 magnitude, in a format with `digits` stored mantissa bits, rounded
+// to nearest-even. It runs on past the format's largest, and higher bits are left to be masked.
+fn narrow_magnitude(size: u32, digits: u32, bias: u32) -> u32 {
+  let least = (128u - bias) << 23u;
+  let binade = max(size, least) & F32_INFINITY;
+  // The last bit of this float is worth the format's, so adding it rounds and counts the steps.
+  let rounder = bitcast<f32>(binade) * power_of_two(23 - i32(digits));
+  let steps = bitcast<u32>(bitcast<f32>(size) + rounder);
+  return steps + (binade >> (23u - digits)) - (least >> (23u - digits));
 }
 
 fn widen_magnitude(size: u32, digits: u32, bias: u32) -> u32 {
@@ -22,8 +22,8 @@ fn unpack_half(x: u32) -> u32 { return bitcast<u32>(unpack2x16float(x).x); }
 
 fn f32_to_f16(x: u32) -> u32 {
   if ROUNDS_HALVES { return pack_half(x); }
-  let size = select(min(narrow_magnitude(x, 10u, 15u), 0x7c00u), 0x7e00u, f32_is_nan(x));
-  return size | ((x >> 16u) & 0x8000u);
+  let code = narrow_magnitude(min(x & ~SIGN_BIT, bitcast<u32>(65536.0f)), 10u, 15u) & 0x7fffu;
+  return select(code, 0x7e00u, f32_is_nan(x)) | ((x >> 16u) & 0x8000u);
 }
 
 fn f16_to_f32(x: u32) -> u32 {
@@ -35,6 +35,13 @@ fn f16_to_f32(x: u32) -> u32 {
 
 fn f32_to_bf16(x: u32) -> u32 { return select(round_right(x, 16u), 0x7fc0u, f32_is_nan(x)); }
 fn bf16_to_f32(x: u32) -> u32 { return x << 16u; }
+
+// For an inexact result, whose ties may go either way: adds half a last place. NaN stays NaN.
+fn coarse_to_bf16(x: u32) -> u32 {
+  if !FUSES_FMA { return f32_to_bf16(x); }
+  let binade = bitcast<f32>(x & (SIGN_BIT | F32_INFINITY));
+  return bitcast<u32>(fma(binade, 0x1p-8f, bitcast<f32>(x))) >> 16u;
+}
 
 // ---- Eight bits and fewer ----
 
@@ -54,11 +61,12 @@ const tiny_f4e2m1 = TinyFloat(0x8u, 1u, 1u, 0x7u, 0x7u, 0x8u);  // Has no NaN, a
 fn lacks_negative_zero(tiny: TinyFloat) -> bool { return tiny.nan == 0x80u; }
 
 fn f32_to_tiny(x: u32, tiny: TinyFloat, mode: u32) -> u32 {
-  var code = narrow_magnitude(x, tiny.digits, tiny.bias);
   let too_large = select(tiny.largest, tiny.overflow, (mode & CAST_OVERFLOWS) != 0u);
-  code = select(select(code, too_large, code > tiny.largest), tiny.nan, f32_is_nan(x));
-  let has_sign = (x >= SIGN_BIT) & ((code != 0u) | !lacks_negative_zero(tiny));
-  return code | select(0u, tiny.sign, has_sign);
+  let size = min(x & ~SIGN_BIT, widen_magnitude(too_large, tiny.digits, tiny.bias));
+  let rounded = narrow_magnitude(size, tiny.digits, tiny.bias);
+  let code = select(rounded, tiny.nan, f32_is_nan(x)) & 0xffu;
+  let sign = (x >> countLeadingZeros(tiny.sign)) & tiny.sign;
+  return select(code | sign, 0u, lacks_negative_zero(tiny) & (code == 0u));
 }
 
 fn tiny_to_f32(x: u32, tiny: TinyFloat) -> u32 {

@@ -24,21 +24,26 @@ fn reduce_huge_angle(size: u32) -> Turn {
   return Turn((turns.y >> 30u) + (fraction.y >> 31u), nan_if(size >= F32_INFINITY, angle));
 }
 
-fn reduce_angle(x: f32) -> Turn {
+fn angle_is_usual(x: f32) -> bool {
+  return magnitude_bits(x) <= bitcast<u32>(select(256.0f, 131072.0f, FUSES_FMA));
+}
+
+fn reduce_usual_angle(x: f32) -> Turn {
   // pi/2 in three parts. Without a fused fma they are short, so that their products are exact.
   let parts = select(vec3f(0x1.922p0f, -0x1.2aeep-18f, -0x1.e973dcp-35f),
                      vec3f(0x1.921fb6p0f, -0x1.777a5cp-25f, -0x1.ee59dap-50f), FUSES_FMA);
-  if magnitude_bits(x) > bitcast<u32>(select(256.0f, 131072.0f, FUSES_FMA)) {
-    return reduce_huge_angle(magnitude_bits(x));
-  }
   let n = round(abs(x) * (1.0 / HALF_PI));
   let rest = ordered_fma(-n, parts.y, ordered_fma(-n, parts.x, abs(x)));
   return Turn(u32(small_integer(n)), ordered_fma(-n, parts.z, rest));
 }
 
-// sin(|x| + ahead * pi/2).
-fn sine_ahead(x: f32, ahead: u32) -> f32 {
-  let turn = reduce_angle(x);
+fn reduce_angle(x: f32) -> Turn {
+  if angle_is_usual(x) { return reduce_usual_angle(x); }
+  return reduce_huge_angle(magnitude_bits(x));
+}
+
+// The sine of the turn and `ahead` more quarters.
+fn sine_ahead(turn: Turn, ahead: u32) -> f32 {
   let quarters = turn.quarters + ahead;
   let r = turn.angle;
   let s = r * r;
@@ -47,8 +52,13 @@ fn sine_ahead(x: f32, ahead: u32) -> f32 {
   return times_sign(select(sine, cosine, (quarters & 1u) != 0u), from_bits(quarters << 30u));
 }
 
-fn sin_f32(x: f32) -> f32 { return times_sign(sine_ahead(x, 0u), x); }
-fn cos_f32(x: f32) -> f32 { return sine_ahead(x, 1u); }
+fn sin_is_usual(x: f32) -> bool { return angle_is_usual(x); }
+fn usual_sin_f32(x: f32) -> f32 { return times_sign(sine_ahead(reduce_usual_angle(x), 0u), x); }
+fn sin_f32(x: f32) -> f32 { return times_sign(sine_ahead(reduce_angle(x), 0u), x); }
+
+fn cos_is_usual(x: f32) -> bool { return angle_is_usual(x); }
+fn usual_cos_f32(x: f32) -> f32 { return sine_ahead(reduce_usual_angle(x), 1u); }
+fn cos_f32(x: f32) -> f32 { return sine_ahead(reduce_angle(x), 1u); }
 
 fn tan_f32(x: f32) -> f32 {
   let turn = reduce_angle(x);

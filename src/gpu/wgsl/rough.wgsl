@@ -1,0 +1,40 @@
+// Float32 functions that lean on the hardware's exp2 and reciprocal, where less accuracy will do.
+
+// ---- Steps of composite functions: see ROUGH in ir/primitive.h ----
+
+fn rough_exp_f32(x: f32) -> f32 { return exp2(x * LOG2_E); }
+fn rough_div_f32(a: f32, b: f32) -> f32 { return a / b; }
+fn rough_max_f32(a: f32, b: f32) -> f32 { return max(a, b); }
+
+// The polynomial is log2(erfc(t)) / t, and keeps falling past the range that it was fitted on.
+fn rough_erf_f32(x: f32) -> f32 {
+  let t = abs(x);
+  var p = cubic(t, -3.9171777e-05, 0.00039730215, -0.0013429966, -0.0009957908);
+  p = fma(t, cubic(t, p, 0.028429052, -0.14855239, -0.91840357), -1.6279093);
+  return times_sign(1.0 - exp2(t * p), x);
+}
+
+// ---- Results bound for a 16-bit float, whose relative error must stay under 2^-13 ----
+
+fn coarse_exp_f32(x: f32) -> f32 { return rough_exp_f32(x); }
+fn coarse_sqrt_f32(x: f32) -> f32 { return sqrt(x); }
+
+// Below this a difference from one keeps too few bits, and a tangent line is close enough.
+const COARSE_LINEAR = 0x1p-7f;
+
+fn coarse_erf_f32(x: f32) -> f32 {
+  return select(rough_erf_f32(x), x * 1.1283791, abs(x) < COARSE_LINEAR);
+}
+
+fn coarse_tanh_f32(x: f32) -> f32 {
+  return select(1.0 - 2.0 / (exp2(x * (2.0 * LOG2_E)) + 1.0), x, abs(x) < COARSE_LINEAR);
+}
+
+// An angle over its sine is a smooth function of its cosine, so no reduction is needed. The small
+// term keeps the sine at one where x * x overflows.
+fn coarse_atan_f32(x: f32) -> f32 {
+  let cosine = inverseSqrt(fma(x, x, 1.0));
+  let sine = saturate(abs(x) * (cosine + 0x1p-30f));
+  let p = cubic(cosine, -0.06689248, 0.27574024, -0.5417444, 0.760122);
+  return times_sign(sine * quadratic(cosine, p, -0.9980121, 1.570788), x);
+}
