@@ -51,19 +51,30 @@ static void declare_wide_reader(const bound_memory *memory, int count) {
   text_add(out, "    default: { return %s_0[at]; }\n  }\n}\n", name);
 }
 
-bound_memory bind_memory(shader *shader, int index, int unit_bits, bool atomic) {
-  const instruction *move = &shader->kernel->instructions[index];
+// How many bindings it takes to cover an instruction's access, from the byte `out_start` on.
+static int count_bindings(const shader *shader, const instruction *move, int64_t *out_start) {
   const profile *profile = &shader->target->profile;
-  int bits = wgops_dtype_bits(move->op.dtype);
   int64_t low = 0;
   int64_t high = 0;
   access_bounds(shader->kernel, move->access, &low, &high);
   int64_t end = dtype_bytes(move->op.dtype, high + 1);
   // From the buffer's start where that reaches, so that bind groups serve any shape.
-  int64_t start = end <= profile->max_binding_bytes ? 0 : low * bits / 8;
-  start -= start % profile->binding_alignment;
-  int count = (int)ceil_div(end - start, profile->max_binding_bytes);
+  *out_start = end <= profile->max_binding_bytes ? 0 : low * wgops_dtype_bits(move->op.dtype) / 8;
+  *out_start -= *out_start % profile->binding_alignment;
+  return (int)ceil_div(end - *out_start, profile->max_binding_bytes);
+}
 
+bool spans_bindings(const shader *shader, int index) {
+  int64_t start = 0;
+  return count_bindings(shader, &shader->kernel->instructions[index], &start) > 1;
+}
+
+bound_memory bind_memory(shader *shader, int index, int unit_bits, bool atomic) {
+  const instruction *move = &shader->kernel->instructions[index];
+  const profile *profile = &shader->target->profile;
+  int bits = wgops_dtype_bits(move->op.dtype);
+  int64_t start = 0;
+  int count = count_bindings(shader, move, &start);
   bool is_store = move->op.prim == PRIM_STORE;
   bound_memory memory = {.shader = shader,
                          .name = code_of("%s%d", is_store ? "store" : "load", index),

@@ -26,6 +26,7 @@ typedef struct bound_memory {
   bool wide;              // It spans several bindings, so its indices need 64 bits.
 } bound_memory;
 
+bool spans_bindings(const shader *shader, int index);
 // Declares the bindings, on the first call for each instruction. `atomic` is for a STORE.
 bound_memory bind_memory(shader *shader, int index, int unit_bits, bool atomic);
 // Reads the unit that holds the element at `index`, or one so many `units_on`.

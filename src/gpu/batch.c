@@ -1,11 +1,20 @@
-// Dispatches are gathered into batches, since a submit costs as much as dozens of them. The first
-// batch after a wait is short, so that the GPU starts while the host encodes the next.
+// Dispatches are gathered into batches, since a submit idles the GPU for as long as ten of them
+// take. The first batch after a wait is short, so that the GPU starts early, and later ones grow
+// as its backlog gives the host time to encode them.
 #include <string.h>
 
 #include "core/numbers.h"
 #include "gpu/runtime.h"
 
-enum { FIRST_BATCH = 16, LONGEST_BATCH = 256, LONGEST_TIMED_BATCH = 4096, UNIFORM_ALIGNMENT = 256 };
+enum {
+  FIRST_BATCH = 40,
+  LONGEST_BATCH = 1024,
+  LONGEST_TIMED_BATCH = 4096,
+  UNIFORM_ALIGNMENT = 256
+};
+
+// In the time that the host takes to encode a dispatch, the fastest GPUs do this many points.
+enum { POINTS_PER_ENCODING = 1 << 20 };
 
 // Desktop drivers reset a GPU that one submit keeps busy for seconds.
 static const int64_t most_work = (int64_t)1 << 31;
@@ -74,9 +83,8 @@ wgops_status batch_dispatch(gpu *gpu, const dispatch *dispatch) {
   wgpuComputePassEncoderDispatchWorkgroups(batch->pass, dispatch->grid[0], dispatch->grid[1],
                                            dispatch->grid[2]);
   batch->work += dispatch->work;
-  int64_t limit = gpu->timer != TIMER_OFF
-                      ? LONGEST_TIMED_BATCH
-                      : clamp64(batch->sent_since_wait, FIRST_BATCH, LONGEST_BATCH);
+  int64_t limit = gpu->timer != TIMER_OFF ? LONGEST_TIMED_BATCH
+                                          : min64(FIRST_BATCH + batch->backlog, LONGEST_BATCH);
   return ++batch->dispatches >= limit || batch->work >= most_work ? batch_submit(gpu) : WGOPS_OK;
 }
 
@@ -102,7 +110,7 @@ wgops_status batch_submit(gpu *gpu) {
   wgpuCommandBufferRelease(commands);
   wgpuCommandEncoderRelease(batch->encoder);
   batch->encoder = NULL;
-  batch->sent_since_wait += batch->dispatches;
+  batch->backlog += batch->dispatches / 2 + batch->work / POINTS_PER_ENCODING;
   batch->dispatches = 0;
   batch->work = 0;
   return status;

@@ -159,7 +159,7 @@ static void load_vectors(load *load, bool dense) {
   }
 }
 
-// Reads the words under one row's run of small elements, which may start anywhere within a word.
+// Reads the two vectors under one row's run of small elements, which may start anywhere.
 static void read_run(const load *load, int row) {
   shader *shader = load->shader;
   place at = {row, -1};
@@ -175,27 +175,33 @@ static void read_run(const load *load, int row) {
     reached = code_of("(%s_lanes.x < %s_lanes.y)", run.text, run.text);
   }
   code found = is_found(load, at);
-  EMIT(shader, "  let %s_shift = (%s * %du) & 31u;\n", run.text, sum.name.text, load->bits);
-  EMIT(shader, "  var %s: array<u32, %d>;\n", run.text, load->words + 1);
+  const char *type = wgsl_words(load->memory.unit_bits);
+  EMIT(shader, "  let %s_shift = %s * %du;\n", run.text, sum.name.text, load->bits);
+  EMIT(shader, "  var %s_low = %s();\n  var %s_high = %s();\n", run.text, type, run.text, type);
   EMIT(shader, "  if %s & %s & %s {\n", wanted.text, reached.text, found.text);
-  EMIT(shader, "    let at = u32(i32(%s) >> %du);\n", sum.name.text, floor_log2(32 / load->bits));
-  for (int word = 0; word <= load->words; word++) {
-    EMIT(shader, "    %s[%d] = %s[at + %du];\n", run.text, word, load->memory.name.text, word);
-  }
-  EMIT(shader, "  }\n");
+  // Signed, as the second row's run would start before the row, and so perhaps before the tensor.
+  EMIT(shader, "    let at = u32(i32(%s) >> %du);\n", sum.name.text,
+       floor_log2(load->memory.unit_bits / load->bits));
+  EMIT(shader, "    %s_low = %s[at];\n    %s_high = %s[at + 1u];\n  }\n", run.text,
+       load->memory.name.text, run.text, load->memory.name.text);
 }
 
 // Both rows are read before either is used, so that their loads are in flight together.
 static void load_runs(const load *load) {
   int rows = packet_rows(load->packet);
   for (int row = 0; row < rows; row++) read_run(load, row);
+  for (int row = 0; row < rows; row++) {
+    code name = code_of("run%d_%d", load->index, row);
+    const char *run = name.text;
+    EMIT(load->shader, "  let %s = funnel_%d(%s_low, %s_high, %s_shift);\n", run, load->words, run,
+         run, run);
+  }
   for (int word = 0; word < load->words; word++) {
     code parts[2] = {0};
     for (int row = 0; row < rows; row++) {
       code run = code_of("run%d_%d", load->index, row);
       parts[row] = code_of("%s_%d", run.text, word);
-      EMIT(load->shader, "  let %s = funnel(%s[%d], %s[%d], %s_shift)", parts[row].text, run.text,
-           word, run.text, word + 1, run.text);
+      EMIT(load->shader, "  let %s = %s[%d]", parts[row].text, run.text, word);
       if (packet_is_cut(load->packet, load->access)) {
         EMIT(load->shader, " & bits_between(%s_lanes * %d - %d)", run.text, load->bits, word * 32);
       }
@@ -213,13 +219,14 @@ static value_form load_contiguous(load *load) {
     load_vectors(load, false);
     return PACKED;
   }
-  load->memory = bind_memory(load->shader, load->index, (int)max64(load->bits, 32), false);
   // Two-bit elements are left out because a binding holds more of them than an i32 counts.
-  if (load->bits < 4 || load->bits >= 32 || (packet->period && packet->period < packet->lanes) ||
-      load->memory.wide) {
+  if (load->bits < 4 || load->bits >= 32 || load->words > 4 ||
+      (packet->period && packet->period < packet->lanes) ||
+      spans_bindings(load->shader, load->index)) {
     load_per_lane(load);
     return PER_LANE;
   }
+  load->memory = bind_memory(load->shader, load->index, 32 * load->words, false);
   load_runs(load);
   return PACKED;
 }

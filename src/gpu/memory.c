@@ -15,8 +15,8 @@ enum {
   FAULT_ROOM = 8,  // A download's stage starts with the fault word.
 };
 
-// Waking from a sleep on the driver's fence costs more than most waits last.
-static const double longest_spin = 0.005;
+// Waking from a sleep on the driver's fence takes up to 0.2 ms, so waits spin until that is little.
+static const double longest_spin = 0.05;
 
 wgops_status create_buffer(gpu *gpu, WGPUBufferUsage usage, int64_t bytes, WGPUBuffer *out_handle) {
   errors_watch(gpu);
@@ -186,7 +186,7 @@ wgops_status gpu_read(wgops_device *device, const buffer *from, void *out_data, 
     if (bytes) host_copy((char *)out_data + at, mapped + FAULT_ROOM, min64(PIECE, bytes - at));
   }
   gpu->may_have_faulted = false;
-  gpu->batch.sent_since_wait = 0;
+  gpu->batch.backlog = 0;
   if (!fault) return WGOPS_OK;
   int at = 0;
   while (at < MOST_FAULTS - 1 && gpu->faults[at + 1] && fault_code(gpu->faults[at]) != fault) at++;

@@ -29,7 +29,8 @@ typedef struct batch {
   WGPUBindGroup bind_group;
   uint32_t uniform_offset;
   int dispatches;
-  int64_t work, sent_since_wait;
+  int64_t work;
+  int64_t backlog;  // Dispatches that the host could encode before the GPU runs dry, at least.
 } batch;
 
 // One buffer for the uniforms of all dispatches, and the host's copy of it.

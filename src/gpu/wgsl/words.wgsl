@@ -10,9 +10,27 @@ fn in_field(value: u32, index: u32, bits: u32) -> u32 {
   return low_bits(value, bits) << ((index * bits) & 31u);
 }
 
-// The 32 bits that start `shift` bits into `low` and run on into `high`.
+// The words that start `shift` bits into `low` and run on into `high`. The shift wraps at their
+// size. Two aligned loads and these choices cost less than a load for each word.
 fn funnel(low: u32, high: u32, shift: u32) -> u32 {
-  return (low >> shift) | ((high << 1u) << (31u - shift));
+  return (low >> (shift & 31u)) | ((high << 1u) << (~shift & 31u));
+}
+
+fn funnel_1(low: u32, high: u32, shift: u32) -> array<u32, 1> {
+  return array(funnel(low, high, shift));
+}
+
+fn funnel_2(low: vec2u, high: vec2u, shift: u32) -> vec2u {
+  let words = select(vec3u(low, high.x), vec3u(low.y, high), (shift & 32u) != 0u);
+  return vec2u(funnel(words.x, words.y, shift), funnel(words.y, words.z, shift));
+}
+
+fn funnel_4(low: vec4u, high: vec4u, shift: u32) -> vec4u {
+  let far = (shift & 64u) != 0u;
+  let first = select(low.xy, low.zw, far);
+  let second = select(low.zw, high.xy, far);
+  let third = select(high.xy, high.zw, far);
+  return vec4u(funnel_2(first, second, shift), funnel_2(second, third, shift));
 }
 
 // A word with its lowest `count` bits set. Any count will do.
