@@ -50,6 +50,10 @@ bool has_extension(const char *path, const char *extension) {
   return dot && strcasecmp(dot, extension) == 0;
 }
 
+bool is_safetensors(const char *path) {
+  return has_extension(path, ".safetensors") && !is_folder(path);
+}
+
 static wgops_status write_json(FILE *file, const void *json) {
   if (json_dumpf(json, file, JSON_INDENT(2) | JSON_REAL_PRECISION(6)) != 0) {
     return fail(WGOPS_OUT_OF_MEMORY, "out of host memory");

@@ -11,6 +11,7 @@ wgops_status text_load(owner *owner, const char *path, const char **out_text);
 wgops_status json_load(owner *owner, const char *path, json_t **out_json);
 
 bool has_extension(const char *path, const char *extension);
+bool is_safetensors(const char *path);
 
 // Does nothing when `path` is NULL.
 wgops_status json_save(const char *path, const json_t *json);

@@ -12,6 +12,8 @@ typedef enum option_id {
   OPTION_PRESET,
   OPTION_PRIMARY,
   OPTION_CASE,
+  OPTION_DIM,
+  OPTION_INPUT,
   OPTION_COLD,
   OPTION_WALL,
   OPTION_CALLS,
@@ -26,7 +28,8 @@ typedef enum option_id {
 
 #define TAKES(name) (1U << OPTION_##name)
 #define TAKES_DEVICE_OPTIONS (TAKES(DEVICE) | TAKES(THREADS) | TAKES(DEFAULT_LIMITS))
-#define TAKES_SPEC_FILTERS (TAKES(OP) | TAKES(PRESET) | TAKES(PRIMARY) | TAKES(CASE))
+#define TAKES_CASE_OPTIONS \
+  (TAKES(OP) | TAKES(PRESET) | TAKES(PRIMARY) | TAKES(CASE) | TAKES(DIM) | TAKES(INPUT))
 
 typedef struct words {
   const char **at;

@@ -1,5 +1,6 @@
 #include "suite.h"
 
+#include <omp.h>
 #include <string.h>
 
 #include "report/report.h"
@@ -19,13 +20,17 @@ static void name_operators(const workload *work, json_t *result) {
 }
 
 static wgops_status run_case(const invocation *call, const spec_case *entry, wgops_device *device,
-                             case_action *action, json_t *result) {
+                             double opening_seconds, case_action *action, json_t *result) {
+  double start = omp_get_wtime() - opening_seconds;
   owner owner = {0};
   workload work;
   trial trial;
   wgops_status status = case_read(&owner, entry, device, &work);
   if (status == WGOPS_OK && !work.nodes) name_operators(&work, result);
   if (status == WGOPS_OK) status = trial_judge(&work, device, &trial);
+  if (status == WGOPS_OK && work.is_whole_model) {
+    json_object_set_new(result, "first_result_us", json_real((trial.first_run_end - start) * 1e6));
+  }
   if (status == WGOPS_OK && !work.must_fail && action) status = action(call, entry, &trial, result);
   owner_release(&owner);
   return status;
@@ -35,7 +40,9 @@ wgops_status suite_run(invocation *call, bool untuned, case_action *action) {
   case_list cases;
   TRY(specs_load(call, &cases));
   wgops_device *device = NULL;
+  double start = omp_get_wtime();
   TRY(open_device(call, untuned, &device));
+  double opening_seconds = omp_get_wtime() - start;
   size_t longest_name = 0;
   for (int i = 0; i < cases.count; i++) {
     if (strlen(cases.at[i].name) > longest_name) longest_name = strlen(cases.at[i].name);
@@ -46,7 +53,7 @@ wgops_status suite_run(invocation *call, bool untuned, case_action *action) {
     const spec_case *entry = &cases.at[i];
     progress_show(i, cases.count, entry->name);
     json_t *result = report_add(&report, entry->path, entry->name, entry->op);
-    status = run_case(call, entry, device, action, result);
+    status = run_case(call, entry, device, opening_seconds, action, result);
     progress_clear();
     report_settle(&report, result, status);
   }

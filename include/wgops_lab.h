@@ -103,6 +103,11 @@ WGOPS_API int wgops_copy_variant_count(const wgops_device *device);
 WGOPS_API wgops_status wgops_copy_run(wgops_device *device, int variant, const wgops_tensor *from,
                                       wgops_tensor *to);
 
+// The arithmetic ceiling: queues about that many float32 multiplications and additions, fused in
+// pairs, and next to no loads or stores. `sink`, of at least 16 bytes, may be overwritten.
+WGOPS_API wgops_status wgops_arithmetic_run(wgops_device *device, double operations,
+                                            wgops_tensor *sink);
+
 // What a device has made since it was opened.
 typedef struct wgops_counters {
   int64_t buffers, pipelines, bind_groups, schedules, dispatches, submits;

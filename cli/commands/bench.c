@@ -14,11 +14,11 @@ static wgops_status bench(invocation *call) { return suite_run(call, false, benc
 
 const command bench_command = {
     .name = "bench",
-    .operands = "SPEC...",
+    .operands = "SPEC|MODEL.onnx...",
     .summary = "Check each case of the specs, and time it against the hardware's ceiling",
     .least_operands = 1,
     .most_operands = INT_MAX,
-    .options = TAKES_DEVICE_OPTIONS | TAKES(UNTUNED) | TAKES_SPEC_FILTERS | TAKES(COLD) |
+    .options = TAKES_DEVICE_OPTIONS | TAKES(UNTUNED) | TAKES_CASE_OPTIONS | TAKES(COLD) |
                TAKES(WALL) | TAKES(CALLS) | TAKES(JSON) | TAKES(HTML),
     .run = bench,
 };

@@ -16,9 +16,10 @@ static const char *path_within(owner *owner, const char *folder, const char *nam
 
 static wgops_status choose_paths(const workload *work, const char *target, const char **out_paths) {
   if (!is_folder(target)) {
-    *out_paths = target;
-    if (work->output_count == 1) return WGOPS_OK;
-    return invalid("there are %d outputs, so -o takes a FOLDER/", work->output_count);
+    for (int i = 0; i < work->output_count; i++) out_paths[i] = target;
+    if (work->output_count == 1 || is_safetensors(target)) return WGOPS_OK;
+    return invalid("there are %d outputs, so -o takes a FOLDER/ or a .safetensors file",
+                   work->output_count);
   }
   json_t *taken = own_json(work->owner, json_object());
   for (int i = 0; i < work->output_count; i++) {
@@ -28,6 +29,15 @@ static wgops_status choose_paths(const workload *work, const char *target, const
     json_object_set_new_nocheck(taken, out_paths[i], json_true());
   }
   return WGOPS_OK;
+}
+
+static wgops_status save_together(const trial *trial, const char *path) {
+  const workload *work = trial->work;
+  wgops_named_tensor *named = OWN(work->owner, wgops_named_tensor, work->output_count);
+  for (int i = 0; i < work->output_count; i++) {
+    named[i] = (wgops_named_tensor){work->outputs[i].name, trial->outputs[i]};
+  }
+  return wgops_safetensors_save(path, named, work->output_count);
 }
 
 static wgops_status run(invocation *call) {
@@ -44,10 +54,12 @@ static wgops_status run(invocation *call) {
   if (is_folder(target) && mkdir(target, 0777) != 0 && errno != EEXIST) {
     return fail(WGOPS_IO_FAILED, "cannot make %s: %s", target, strerror(errno));
   }
+  bool is_one_file = is_safetensors(target);
+  if (is_one_file) TRY(save_together(&trial, target));
   for (int i = 0; i < work.output_count; i++) {
     const wgops_tensor *output = trial.outputs[i];
-    TRY(wgops_npy_save(paths[i], output));
-    print_text(call->out, paths[i], 0);
+    if (!is_one_file) TRY(wgops_npy_save(paths[i], output));
+    print_text(call->out, is_one_file ? work.outputs[i].name : paths[i], 0);
     fprintf(call->out, ": %s %s\n", wgops_dtype_name(wgops_tensor_dtype(output)),
             wgops_shape_format(wgops_tensor_shape(output)).text);
   }
@@ -56,8 +68,8 @@ static wgops_status run(invocation *call) {
 
 const command run_command = {
     .name = "run",
-    .operands = OPERANDS_USAGE " -o OUT.npy|FOLDER/",
-    .summary = "Run an operator or a model on .npy files",
+    .operands = OPERANDS_USAGE " -o FILE|FOLDER/",
+    .summary = "Run an operator or a model on .npy or .safetensors files",
     .least_operands = 1,
     .most_operands = INT_MAX,
     .options = TAKES_OPERAND_OPTIONS | TAKES(OUTPUT),

@@ -5,38 +5,35 @@
 #include "timing/search.h"
 #include "work/kernels.h"
 
-// One kernel of a trial's plan.
-typedef struct part {
-  trial *trial;
-  int index;
-} part;
-
-static wgops_status run_part(void *self, int copy) {
-  const part *part = self;
-  runner whole = plan_runner(part->trial);
-  wgops_plan_isolate(part->trial->plan, part->index);
-  wgops_status status = whole.run(whole.self, copy);
-  wgops_plan_isolate(part->trial->plan, -1);
-  return status;
-}
-
-static wgops_status tune_part(void *self, const json_t *tunables) {
-  const part *part = self;
-  return kernel_tune(part->trial->plan, part->index, tunables);
-}
-
 // Remembers a winner at once, so that an interruption cannot lose it.
 static wgops_status tune_kernel(measurement *measurement, int index, json_t *start, json_t *sweep,
                                 json_t **out_best) {
   trial *trial = measurement->trial;
-  part part = {trial, index};
-  search search = {
-      trial, &measurement->watch, plan_runner(trial), {&part, run_part, tune_part}, .sweep = sweep};
+  search search = {trial, &measurement->watch, plan_runner(trial), part_runner(trial, index),
+                   .sweep = sweep};
   json_t *wanted = NULL;
   TRY(case_tunable_space(measurement->entry, &wanted));
   TRY(kernel_space(trial->work->owner, trial->plan, index, wanted, &search.space));
   TRY(search_run(&search, start, out_best));
   return *out_best == start ? WGOPS_OK : wgops_plan_remember(trial->plan, index);
+}
+
+// Kernels with one key share an entry in the cache, so only the first of them is searched.
+static wgops_status tune_key(measurement *measurement, int index, json_t *start, json_t *sweep,
+                             json_t *winners_by_key, json_t **out_best) {
+  trial *trial = measurement->trial;
+  wgops_kernel_info info;
+  TRY(wgops_plan_kernel(trial->plan, index, &info));
+  const char *key = own_text(trial->work->owner, "%s", info.key);
+  json_t *known = json_object_get(winners_by_key, key);
+  if (known) {
+    *out_best =
+        !json_is_null(known) && kernel_tune(trial->plan, index, known) == WGOPS_OK ? known : start;
+    return WGOPS_OK;
+  }
+  TRY(tune_kernel(measurement, index, start, sweep, out_best));
+  json_object_set(winners_by_key, key, *out_best == start ? json_null() : *out_best);
+  return WGOPS_OK;
 }
 
 // If any kernel gains, enters the defaults to be timed beside the winners.
@@ -45,12 +42,13 @@ static wgops_status tune_plan(measurement *measurement, json_t *sweeps) {
   const json_t *kernels = field(measurement->result, "kernels");
   json_t *defaults = own_json(owner, json_array());
   json_t *winners = own_json(owner, json_array());
+  json_t *winners_by_key = own_json(owner, json_object());
   for (size_t i = 0; i < json_array_size(kernels) && !interrupted; i++) {
     json_t *start = field(json_array_get(kernels, i), "tunables");
     json_t *best = NULL;
     json_array_append(defaults, start);
     json_array_append_new(sweeps, json_array());
-    TRY(tune_kernel(measurement, (int)i, start, json_array_get(sweeps, i), &best));
+    TRY(tune_key(measurement, (int)i, start, json_array_get(sweeps, i), winners_by_key, &best));
     json_array_append(winners, best);
   }
   if (json_equal(defaults, winners)) return WGOPS_OK;
@@ -88,10 +86,10 @@ static wgops_status tune(invocation *call) {
 
 const command tune_command = {
     .name = "tune",
-    .operands = "SPEC...",
+    .operands = "SPEC|MODEL.onnx...",
     .summary = "Find each case's fastest kernel settings, and remember them for this device",
     .least_operands = 1,
     .most_operands = INT_MAX,
-    .options = TAKES_DEVICE_OPTIONS | TAKES_SPEC_FILTERS | TAKES(COLD) | TAKES(JSON) | TAKES(HTML),
+    .options = TAKES_DEVICE_OPTIONS | TAKES_CASE_OPTIONS | TAKES(COLD) | TAKES(JSON) | TAKES(HTML),
     .run = tune,
 };

@@ -1,5 +1,6 @@
 #include "report/table.h"
 
+#include "report/breakdown.h"
 #include "report/result.h"
 #include "report/terminal.h"
 
@@ -60,5 +61,6 @@ void table_print_case(FILE *out, int name_width, const json_t *result) {
   print_row(out, name_width, text_at(result, "name"), result, result);
   print_row(out, name_width, "  before tuning", result, json_object_get(result, "default"));
   print_row(out, name_width, "  spec's kernel", result, json_object_get(result, "kernel"));
+  if (json_object_get(result, "host_to_host_us")) print_breakdown(out, result);
   fflush(out);
 }

@@ -7,6 +7,7 @@
 #include "spec/domain.h"
 #include "spec/fields.h"
 #include "spec/folder.h"
+#include "spec/model.h"
 #include "spec/tensor.h"
 
 static wgops_status read_source(workload *work, const spec_case *entry, const char *name,
@@ -173,6 +174,7 @@ wgops_status case_read(owner *owner, const spec_case *entry, wgops_device *devic
                        workload *out_work) {
   *out_work = (workload){.owner = owner};
   if (is_folder(entry->path)) return folder_case_read(entry, out_work);
+  if (is_model(entry->path)) return model_case_read(entry, out_work);
   if (!entry->op) return invalid("op: nothing names the operator; add \"op\" or give --op");
   const json_t *skip = field(entry->fields, "skipGpu");
   if (skip && !json_is_false(skip) && wgops_device_describe(device)->kind != WGOPS_DEVICE_CPU) {

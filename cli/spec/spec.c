@@ -8,6 +8,7 @@
 #include "files.h"
 #include "spec/fields.h"
 #include "spec/folder.h"
+#include "spec/model.h"
 
 static int word_length(const char *text) {
   int length = 0;
@@ -111,13 +112,20 @@ static wgops_status select_cases(invocation *call, const char *path, json_t *doc
   return WGOPS_OK;
 }
 
+static wgops_status document_load(invocation *call, const char *path, json_t **out_document) {
+  if (is_model(path)) return model_load(call, path, out_document);
+  if (option(call, OPTION_DIM) || option(call, OPTION_INPUT)) {
+    return invalid("--dim and --input are for a .onnx model, not %s", path);
+  }
+  return (is_folder(path) ? folder_load : json_load)(&call->owner, path, out_document);
+}
+
 wgops_status specs_load(invocation *call, case_list *out_cases) {
   const words *paths = &call->operands;
   json_t **documents = OWN(&call->owner, json_t *, paths->count);
   size_t total = 0;
   for (int i = 0; i < paths->count; i++) {
-    TRY((is_folder(paths->at[i]) ? folder_load : json_load)(&call->owner, paths->at[i],
-                                                            &documents[i]));
+    TRY(document_load(call, paths->at[i], &documents[i]));
     total += json_array_size(field(documents[i], "cases"));
   }
   *out_cases = (case_list){.at = OWN(&call->owner, spec_case, total)};

@@ -111,3 +111,22 @@ wgops_status ceiling_screen(const trial *trial, const stopwatch *watch, ceiling 
   }
   return WGOPS_OK;
 }
+
+typedef struct arithmetic {
+  const trial *trial;
+  wgops_tensor **sink;
+} arithmetic;
+
+static wgops_status run_arithmetic(void *self, int copy) {
+  (void)copy;
+  const arithmetic *arithmetic = self;
+  const trial *trial = arithmetic->trial;
+  return wgops_arithmetic_run(trial->device, trial->verdict.product_operations, *arithmetic->sink);
+}
+
+wgops_status arithmetic_runner(const trial *trial, runner *out_runner) {
+  arithmetic *self = OWN(trial->work->owner, arithmetic, 1);
+  *self = (arithmetic){trial, own_tensors(trial->work->owner, 1)};
+  *out_runner = (runner){.self = self, .run = run_arithmetic};
+  return wgops_tensor_create(trial->device, WGOPS_F32, WGOPS_SHAPE(4), NULL, self->sink);
+}

@@ -1,4 +1,5 @@
-// The time that memory alone needs: a copy kernel that moves a case's bytes and does nothing else.
+// The time that memory alone needs, as a copy kernel that moves a case's bytes and does nothing
+// else; and the time that its products' arithmetic alone needs.
 #pragma once
 
 #include "timing/race.h"
@@ -18,3 +19,5 @@ typedef struct ceiling {
 
 // Screens the device's copy kernels on the bytes of a trial's verdict.
 wgops_status ceiling_screen(const trial *trial, const stopwatch *watch, ceiling *out_ceiling);
+// Does as many operations as the products in a trial's verdict.
+wgops_status arithmetic_runner(const trial *trial, runner *out_runner);

@@ -1,11 +1,13 @@
 #include "timing/measure.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "report/result.h"
 #include "spec/fields.h"
 #include "spec/formula.h"
 #include "spec/kernel.h"
+#include "timing/profile.h"
 #include "timing/search.h"
 #include "work/kernels.h"
 
@@ -68,6 +70,8 @@ wgops_status measurement_begin(const invocation *call, const spec_case *entry, t
   bool on_host = option(call, OPTION_WALL) || option(call, OPTION_CALLS);
   TRY(stopwatch_create(trial, on_host, option(call, OPTION_COLD) != NULL, &out_measurement->watch));
   runner built_in = plan_runner(trial);
+  if (option(call, OPTION_CALLS) && !trial->work->nodes)
+    return invalid("--calls is not for models");
   if (option(call, OPTION_CALLS)) TRY(calls_runner(trial, &built_in));
   measurement_enter(out_measurement, built_in, NULL, result);
   return WGOPS_OK;
@@ -118,16 +122,24 @@ wgops_status measurement_finish(measurement *measurement) {
   TRY(ceiling_screen(measurement->trial, &measurement->watch, &ceiling));
   contender *copies = measurement->contenders + measurement->count;
   memcpy(copies, ceiling.finalists, sizeof ceiling.finalists);
+  contender *arithmetic = copies + ceiling.finalist_count;
+  bool has_products = verdict->product_operations > 0;
+  if (has_products) TRY(arithmetic_runner(measurement->trial, &arithmetic->runner));
   TRY(race(&measurement->watch, EFFORT_FULL, measurement->contenders,
-           measurement->count + ceiling.finalist_count));
+           measurement->count + ceiling.finalist_count + has_products));
   for (int i = 0; i < measurement->count; i++) {
     result_set_time(measurement->records[i], &measurement->contenders[i]);
   }
   add_rates(result, measurement->contenders[0].seconds);
   json_object_set_new(result, "bytes_read", json_integer(verdict->bytes_read));
   json_object_set_new(result, "bytes_written", json_integer(verdict->bytes_written));
+  json_object_set_new(result, "product_operations", json_real(verdict->product_operations));
+  if (measurement->trial->work->is_whole_model) {
+    TRY(profile_model(measurement->trial, &measurement->watch, result));
+  }
   if (!ceiling.finalist_count) return WGOPS_OK;
   rank_contenders(copies, ceiling.finalist_count);
-  json_object_set_new(result, "ceiling_us", json_real(copies->seconds * ceiling.pieces * 1e6));
+  double seconds = fmax(copies->seconds * ceiling.pieces, has_products ? arithmetic->seconds : 0);
+  json_object_set_new(result, "ceiling_us", json_real(seconds * 1e6));
   return WGOPS_OK;
 }

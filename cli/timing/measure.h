@@ -10,8 +10,8 @@ typedef struct measurement {
   stopwatch watch;
   json_t *result;
 
-  // The built-in comes first. Each writes its time into its own JSON object.
-  contender contenders[3 + CEILING_FINALISTS];
+  // The built-in comes first, and the ceilings last. The rest write their times into `records`.
+  contender contenders[3 + CEILING_FINALISTS + 1];
   json_t *records[3];
   int count;
 } measurement;

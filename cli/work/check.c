@@ -116,3 +116,28 @@ wgops_status check_outputs(const workload *work, wgops_tensor *const *actual,
   bool counts = needs_reference || difference.wrong;
   return counts && out_verdict->wrong ? fail_wrong(work, actual, out_verdict) : WGOPS_OK;
 }
+
+void set_model_tolerances(const workload *work, wgops_tensor *const *actual) {
+  const double share = 0.01;
+  wgops_tolerance *tolerances = OWN(work->owner, wgops_tolerance, work->output_count);
+  for (int i = 0; i < work->output_count; i++) {
+    work->outputs[i].tolerance = &tolerances[i];
+    wgops_dtype dtype = wgops_tensor_dtype(actual[i]);
+    if (wgops_dtype_classify(dtype) != WGOPS_CLASS_FLOAT) continue;
+    for (int64_t j = 0; j < wgops_tensor_count(actual[i]); j++) {
+      uint64_t bits = wgops_element_load(dtype, wgops_tensor_data(actual[i]), j);
+      double allowed = share * fabs(wgops_element_to_double(dtype, bits));
+      if (isfinite(allowed)) tolerances[i].absolute = fmax(tolerances[i].absolute, allowed);
+    }
+  }
+}
+
+wgops_status check_alike(const workload *work, wgops_tensor *const *actual,
+                         wgops_tensor *const *earlier) {
+  for (int i = 0; i < work->output_count; i++) {
+    output output = {.expected = earlier[i], .tolerance = work->outputs[i].tolerance};
+    wgops_verdict verdict = compare_with_data(&output, i, actual[i]);
+    if (verdict.wrong) return fail_wrong(work, actual, &verdict);
+  }
+  return WGOPS_OK;
+}

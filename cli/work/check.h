@@ -11,3 +11,9 @@ wgops_status check_outputs(const workload *work, wgops_tensor *const *actual,
                            wgops_verdict *out_verdict);
 
 bool same_bits(const wgops_tensor *a, const wgops_tensor *b);
+
+// Allows each float output of a model an error of 1% of its largest finite element.
+void set_model_tolerances(const workload *work, wgops_tensor *const *actual);
+// Compares with earlier outputs within those tolerances. May return WRONG_RESULT.
+wgops_status check_alike(const workload *work, wgops_tensor *const *actual,
+                         wgops_tensor *const *earlier);

@@ -5,6 +5,7 @@
 
 #include "files.h"
 #include "spec/attrs.h"
+#include "work/sources.h"
 
 // "1,2" and "[1, 2]" are lists, and so is the empty text.
 static json_t *json_of_argument(owner *owner, const char *text) {
@@ -32,18 +33,8 @@ static wgops_status read_attr(owner *owner, const char *argument, wgops_attr *ou
   return WGOPS_OK;
 }
 
-// A source that is given no name is left with NULL.
 static wgops_status read_sources(invocation *call, workload *work) {
-  work->source_count = call->operands.count - 1;
-  work->sources = OWN(work->owner, source, work->source_count);
-  wgops_tensor **tensors = own_tensors(work->owner, work->source_count);
-  for (int i = 0; i < work->source_count; i++) {
-    char *path = own_text(work->owner, "%s", call->operands.at[i + 1]);
-    if (strchr(path, '=') && access(path, F_OK) != 0) work->sources[i].name = strsep(&path, "=");
-    TRY(wgops_npy_load(path, &tensors[i]));
-    work->sources[i].tensor = tensors[i];
-  }
-  return WGOPS_OK;
+  return sources_load(work, (words){call->operands.at + 1, call->operands.count - 1});
 }
 
 static wgops_status name_sources(workload *work, const wgops_op_info *info) {

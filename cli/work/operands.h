@@ -4,7 +4,7 @@
 #include "options.h"
 #include "work/trial.h"
 
-#define OPERANDS_USAGE "OP|MODEL.onnx [NAME=]FILE.npy..."
+#define OPERANDS_USAGE "OP|MODEL.onnx [NAME=]FILE..."
 #define TAKES_OPERAND_OPTIONS (TAKES_DEVICE_OPTIONS | TAKES(UNTUNED) | TAKES(ATTR) | TAKES(OPSET))
 
 wgops_status operands_read(invocation *call, workload *out_work);

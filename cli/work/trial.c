@@ -1,5 +1,6 @@
 #include "work/trial.h"
 
+#include <omp.h>
 #include <string.h>
 
 #include "work/check.h"
@@ -29,6 +30,30 @@ static wgops_status tune_plan(void *self, const json_t *settings) {
 
 runner plan_runner(trial *trial) { return (runner){trial, run_plan, tune_plan}; }
 
+typedef struct part {
+  trial *trial;
+  int index;
+} part;
+
+static wgops_status run_part(void *self, int copy) {
+  const part *part = self;
+  wgops_plan_isolate(part->trial->plan, part->index);
+  wgops_status status = run_plan(part->trial, copy);
+  wgops_plan_isolate(part->trial->plan, -1);
+  return status;
+}
+
+static wgops_status tune_part(void *self, const json_t *tunables) {
+  const part *part = self;
+  return kernel_tune(part->trial->plan, part->index, tunables);
+}
+
+runner part_runner(trial *trial, int index) {
+  part *self = OWN(trial->work->owner, part, 1);
+  *self = (part){trial, index};
+  return (runner){self, run_part, tune_part};
+}
+
 wgops_status trial_open(workload *work, wgops_device *device, trial *out_trial) {
   wgops_plan **plan = own_plan(work->owner);
   *out_trial = (trial){.work = work, .device = device, .copy_count = 1};
@@ -40,7 +65,9 @@ wgops_status trial_open(workload *work, wgops_device *device, trial *out_trial) 
     TRY(place(work->inputs[i], device, &out_trial->inputs[i]));
   }
   TRY(run_plan(out_trial, 0));
-  return wgops_device_wait(device);
+  TRY(wgops_device_wait(device));
+  out_trial->first_run_end = omp_get_wtime();
+  return WGOPS_OK;
 }
 
 wgops_status trial_judge(workload *work, wgops_device *device, trial *out_trial) {
@@ -75,6 +102,8 @@ static wgops_status run_and_check(trial *trial, runner runner, wgops_tensor **ac
     is_known = is_known && same_bits(actual[i], trial->verified[i]);
   }
   if (is_known) return WGOPS_OK;
+  if (work->is_whole_model && trial->verified) return check_alike(work, actual, trial->verified);
+  if (work->is_whole_model) set_model_tolerances(work, actual);
   TRY(check_outputs(work, actual, &trial->verdict));
   if (trial->verified) return WGOPS_OK;
   trial->verified = own_tensors(work->owner, work->output_count);

@@ -12,6 +12,7 @@ typedef struct trial {
   wgops_tensor **inputs, **outputs;  // All of one copy, then all of the next.
   wgops_tensor **verified;           // Outputs that passed a check, on the host; or NULL.
   wgops_verdict verdict;             // Of that check.
+  double first_run_end;              // By omp_get_wtime().
 } trial;
 
 // Compiles the workload and runs it once. The workload's owner owns the trial.
@@ -30,5 +31,7 @@ wgops_status trial_sources(trial *trial, wgops_tensor ***out_sources);
 
 // Runs the plan. Its settings are a list with the tunables of each kernel.
 runner plan_runner(trial *trial);
+// Runs one of the plan's kernels alone. Its settings are that kernel's tunables.
+runner part_runner(trial *trial, int index);
 // Runs each node through wgops_call(), into new tensors.
 wgops_status calls_runner(trial *trial, runner *out_runner);

@@ -34,6 +34,7 @@ typedef struct workload {
   output *outputs;
   int source_count, node_count, output_count, value_count;
   bool must_fail;
+  bool is_whole_model;  // Too deep for errors to be bounded step by step, and slow to check.
 
   wgops_graph *graph;
   wgops_tensor **inputs;  // The sources that are not constant.

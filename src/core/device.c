@@ -62,6 +62,16 @@ wgops_status wgops_copy_run(wgops_device *device, int variant, const wgops_tenso
                                               &to->buffer, tensor_bytes(to)));
 }
 
+wgops_status wgops_arithmetic_run(wgops_device *device, double operations, wgops_tensor *sink) {
+  if (sink->device != device || tensor_bytes(sink) < BUFFER_PADDING ||
+      !(operations >= 0 && operations < 0x1p48)) {
+    return fail(WGOPS_INVALID, "arithmetic takes under 2^48 operations, and a sink on its device");
+  }
+  device_lock(device);
+  return device_unlock(
+      device, device->executor->multiply_add(device, (int64_t)operations / 2, &sink->buffer));
+}
+
 double wall_clock(void) {
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);

@@ -57,6 +57,7 @@ typedef struct executor {
   int copy_variant_count;
   wgops_status (*copy)(wgops_device *device, int variant, const buffer *from, int64_t from_bytes,
                        const buffer *to, int64_t to_bytes);
+  wgops_status (*multiply_add)(wgops_device *device, int64_t count, const buffer *sink);
 } executor;
 
 enum { POOL_CAPACITY = 256 };

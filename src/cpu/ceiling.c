@@ -41,3 +41,20 @@ void ceiling_copy(const simd *simd, int team, int variant, traffic traffic) {
   if (unread) memcpy(line, traffic.from + traffic.from_bytes - unread, (size_t)unread);
   if (unwritten) memcpy(traffic.to + traffic.to_bytes - unwritten, line, (size_t)unwritten);
 }
+
+typedef struct sums {
+  const maths_loops *maths;
+  int64_t count;
+} sums;
+
+static void multiply_add_part(void *context, int part) {
+  (void)part;
+  const sums *share = context;
+  share->maths->multiply_add(share->count);
+}
+
+void ceiling_multiply_add(const simd *simd, int team, int64_t count) {
+  enum { LEAST_SHARE = 1 << 16 };  // Less does not repay waking a thread.
+  int parts = (int)clamp64(count / LEAST_SHARE, 1, team);
+  team_run(team, parts, multiply_add_part, &(sums){simd->maths, count / parts});
+}

@@ -1,4 +1,4 @@
-// The fastest that threads can read one buffer and write another, for benchmarks to compare with.
+// The fastest that threads can move bytes and do arithmetic, for benchmarks to compare with.
 #pragma once
 
 #include "cpu/simd.h"
@@ -12,3 +12,4 @@ typedef struct traffic {
 } traffic;
 
 void ceiling_copy(const simd *simd, int team, int variant, traffic traffic);
+void ceiling_multiply_add(const simd *simd, int team, int64_t count);

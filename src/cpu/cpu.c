@@ -110,6 +110,13 @@ static wgops_status cpu_copy(wgops_device *device, int variant, const buffer *fr
   return WGOPS_OK;
 }
 
+static wgops_status cpu_multiply_add(wgops_device *device, int64_t count, const buffer *sink) {
+  (void)sink;
+  const cpu *cpu = (struct cpu *)device;
+  ceiling_multiply_add(cpu->simd, cpu->team, count);
+  return WGOPS_OK;
+}
+
 static const executor cpu_executor = {
     .close = cpu_close,
     .allocate = cpu_allocate,
@@ -124,6 +131,7 @@ static const executor cpu_executor = {
     .timer_stop = cpu_timer_stop,
     .copy_variant_count = CEILING_VARIANTS,
     .copy = cpu_copy,
+    .multiply_add = cpu_multiply_add,
 };
 
 // Linux names the processor; elsewhere `name` stays as it is.

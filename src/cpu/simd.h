@@ -67,6 +67,8 @@ typedef struct arithmetic_loops {
 
 typedef struct maths_loops {
   loop *f32[PRIM_COUNT], *f64[PRIM_COUNT];
+  // Does about `count` multiply-adds in registers, and returns a number that depends on them all.
+  float (*multiply_add)(int64_t count);
 } maths_loops;
 
 typedef struct cast_loops {

@@ -1,4 +1,5 @@
-// The memory ceiling: wgsl/copy.wgsl at several workgroup sizes and vectors per thread.
+// The ceilings: wgsl/copy.wgsl at several workgroup sizes and vectors per thread, and
+// wgsl/multiply_add.wgsl.
 #include "core/numbers.h"
 #include "gpu/runtime.h"
 
@@ -44,4 +45,27 @@ wgops_status gpu_copy(wgops_device *device, int variant, const buffer *from, int
     TRY(pipeline_launch(gpu, copy, (buffer[]){*from, *to}));
   }
   return WGOPS_OK;
+}
+
+enum { SUM_THREADS = 256, SUMS_PER_ROUND = 128, ENOUGH_WORKGROUPS = 8192, MOST_ROUNDS = 1024 };
+
+static wgops_status generate_multiply_add(shader *shader) {
+  shader_bind(shader, "multiply_add_sink", "vec4f", (shader_binding){.writable = true});
+  shader_main(shader, SUM_THREADS, "multiply_add_rounds(thread);");
+  return shader_finish(shader);
+}
+
+wgops_status gpu_multiply_add(wgops_device *device, int64_t count, const buffer *sink) {
+  gpu *gpu = gpu_of(device);
+  if (!gpu->multiply_adds) {
+    TRY(gpu_kernel_create(gpu, generate_multiply_add, NULL, &(wgops_tuning){0},
+                          &gpu->multiply_adds));
+  }
+  gpu_kernel *sums = (gpu_kernel *)gpu->multiply_adds;
+  int64_t shares = max64(count / SUM_THREADS / SUMS_PER_ROUND, 1);
+  int64_t rounds = clamp64(shares / ENOUGH_WORKGROUPS, 1, MOST_ROUNDS);
+  sums->shader.uniforms.items[0] = (uint32_t)rounds;
+  sums->shader.workgroups = shares / rounds;
+  sums->shader.work = sums->shader.workgroups * SUM_THREADS;
+  return pipeline_launch(gpu, sums, sink);
 }

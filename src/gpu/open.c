@@ -186,6 +186,7 @@ static void gpu_close(wgops_device *device) {
   for (int i = 0; i < GPU_COPY_VARIANTS; i++) {
     if (gpu->copies[i]) gpu_discard(device, gpu->copies[i]);
   }
+  if (gpu->multiply_adds) gpu_discard(device, gpu->multiply_adds);
   pipeline_clear_caches(gpu);
   for (int i = 0; i < STAGE_COUNT; i++) {
     stage_free(&gpu->uploads[i]);
@@ -215,6 +216,7 @@ static const executor gpu_executor = {
     .timer_stop = gpu_timer_stop,
     .copy_variant_count = GPU_COPY_VARIANTS,
     .copy = gpu_copy,
+    .multiply_add = gpu_multiply_add,
 };
 
 static wgops_status open_adapter(adapters *found, int index, const wgops_device_options *options,

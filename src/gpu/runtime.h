@@ -68,7 +68,7 @@ typedef struct gpu {
   bool may_have_faulted;
 
   table pipelines, bind_groups;
-  executable *copies[GPU_COPY_VARIANTS];
+  executable *copies[GPU_COPY_VARIANTS], *multiply_adds;
 
   WGPUQuerySet timestamps;  // NULL where the device has none.
   buffer scratch_buffer;    // For timestamps and the probe.
@@ -164,3 +164,4 @@ wgops_status gpu_launch(wgops_device *device, executable *executable, const buff
 
 wgops_status gpu_copy(wgops_device *device, int variant, const buffer *from, int64_t from_bytes,
                       const buffer *to, int64_t to_bytes);
+wgops_status gpu_multiply_add(wgops_device *device, int64_t count, const buffer *sink);

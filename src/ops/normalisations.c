@@ -194,7 +194,7 @@ static expr *lower_batch_norm(call *call) {
   expr *x = by_channel(call, widen(b, call->in[0]), channels);
   moments moments = {per_channel(call, x, 3), NULL, per_channel(call, x, 4)};
   if (call_int(call, "training_mode") || call->node->output_count > 1) {
-    moments = moments_along(b, x, ~MIDDLE_AXIS & axis_span(0, 3));
+    moments = moments_along(b, x, axis_span(0, 3) ^ MIDDLE_AXIS);
   } else {
     moments.centred = EXPR(b, SUB, x, moments.mean);
   }

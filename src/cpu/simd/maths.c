@@ -84,4 +84,18 @@ SLEEF_LOOP(pow, F32, u10, x[0], x[1])
 SLEEF_LOOP(pow, F64, u10, x[0], x[1])
 
 #define ENTRY(NAME, name, ...) .f32[PRIM_##NAME] = name##_F32, .f64[PRIM_##NAME] = name##_F64,
-const maths_loops FOR_THIS_ISA(maths) = {FUNCTIONS(ENTRY) ENTRY(POW, pow, )};
+// There are enough independent chains to keep two units of four cycles' latency busy.
+static float multiply_add(int64_t count) {
+  enum { CHAINS = 12, WIDTH = VECTOR_BYTES / sizeof(F32) };
+  typedef F32 chain __attribute__((vector_size(VECTOR_BYTES)));
+  chain chains[CHAINS];
+  for (int i = 0; i < CHAINS; i++) chains[i] = (chain){(F32)i};
+  for (int64_t round = count / CHAINS / WIDTH; round > 0; round--) {
+    _Pragma("GCC unroll 12") for (int i = 0; i < CHAINS; i++) chains[i] = chains[i] * 0.9F + 0.1F;
+  }
+  for (int i = 1; i < CHAINS; i++) chains[0] += chains[i];
+  return chains[0][0];
+}
+
+const maths_loops FOR_THIS_ISA(maths) = {.multiply_add = multiply_add,
+                                         FUNCTIONS(ENTRY) ENTRY(POW, pow, )};
