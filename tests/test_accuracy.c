@@ -262,10 +262,33 @@ static void whole_roots_and_powers_are_exact(void **state) {
   const function power = {"Pow", .binary = pow};
   expect_exact(&(function){"Sqrt", .unary = sqrt}, 2, 0.5);
   expect_exact(&power, 2, 0.5);
+  expect_exact(&power, 2, 1.5);
+  expect_exact(&power, 2, 2.5);
   expect_exact(&power, 4, 0.25);
   expect_exact(&power, 4, 0.75);
   expect_exact(&power, 4, 1.25);
   for (int exponent = 0; exponent < 16; exponent++) expect_exact(&power, 1, exponent);
+}
+
+// GPUs take a shorter way for these, and go back over the packets that it does not suit.
+static void constant_exponents_are_within_bounds(void **state) {
+  (void)state;
+  static const double exponents[] = {-2.999, -0.75, 1 / 2.2, 1.5, 2.2, 2.999};
+  trial t = trial_begin(0);
+  wgops_tensor *bases = create(WGOPS_F32, 1 << 15);
+  for (int64_t i = 0; i < 1 << 15; i++) {
+    set(bases, i,
+        i < SPECIAL_COUNT ? special(i)
+        : i % 4096 < 3000 ? exp2(uniform(-6, 5))
+                          : spread());
+  }
+  wgops_value x = trial_input(&t, bases);
+  for (int i = 0; i < COUNT_OF(exponents); i++) {
+    wgops_value y = trial_constant(&t, SCALAR(WGOPS_F32, exponents[i]));
+    trial_output(&t, APPLY(&t, &(wgops_op){.name = "Pow"}, x, y), NULL);
+  }
+  trial_run(&t, EVERYWHERE);
+  trial_end(&t);
 }
 
 int main(void) {
@@ -274,6 +297,7 @@ int main(void) {
       cmocka_unit_test(every_float16_is_within_bounds),
       cmocka_unit_test(every_bfloat16_is_within_bounds),
       cmocka_unit_test(whole_roots_and_powers_are_exact),
+      cmocka_unit_test(constant_exponents_are_within_bounds),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -137,6 +137,21 @@ static void embedding_gives_zero_rows_without_an_error(void **state) {
                TENSOR(WGOPS_F16, WGOPS_SHAPE(3, 3), 2, 4, 6, 0, 0, 0, 0, 0, 0), EVERYWHERE);
 }
 
+static void check_shrink(double bias, double lambd, wgops_tensor *x, wgops_tensor *expected) {
+  trial t = trial_begin(0);
+  const wgops_op *shrink =
+      OP("Shrink", {"bias", WGOPS_ATTR_FLOAT, .f = bias}, {"lambd", WGOPS_ATTR_FLOAT, .f = lambd});
+  trial_finish(&t, APPLY(&t, shrink, trial_input(&t, x)), expected, EVERYWHERE);
+}
+
+static void shrink_truncates_and_saturates_integers(void **state) {
+  check_shrink(2.5, 1.5, VECTOR(WGOPS_I32, -7, -2, -1, 1, 2, 7, 0x1p30 + 9),
+               VECTOR(WGOPS_I32, -4, 0, 0, 0, 0, 4, 0x1p30 + 6));
+  check_shrink(-3, 0, VECTOR(WGOPS_I8, -127, -1, 0, 126), VECTOR(WGOPS_I8, -128, -4, 0, 127));
+  check_shrink(5.5, 0.5, VECTOR(WGOPS_U32, 0, 3, 8), VECTOR(WGOPS_U32, 0, 0, 2));
+  check_shrink(1, 0, one_word(WGOPS_I64, INT64_MAX - 2), one_word(WGOPS_I64, INT64_MAX - 3));
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(gather_counts_negative_indices_from_the_end),
@@ -152,6 +167,7 @@ int main(void) {
       cmocka_unit_test(cast_between_integers_wraps),
       cmocka_unit_test(cast_to_the_smallest_types_follows_onnx),
       cmocka_unit_test(atan_keeps_special_values),
+      cmocka_unit_test(shrink_truncates_and_saturates_integers),
       cmocka_unit_test(embedding_gives_zero_rows_without_an_error),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -183,5 +183,10 @@ void generate_map(shader *shader) {
   int vectors = shader_knob(shader, WGOPS_VECTORS_PER_THREAD, vector_counts,
                             usual_vectors_per_thread(packets));
   shader->workgroups = ceil_div(packets, (int64_t)size * vectors);
-  shader_main(shader, size, code_of("map_%d(group, thread);", vectors).text);
+  code body = code_of("map_%d(group, thread);", vectors);
+  // A value that is wrong for a while must not raise a fault.
+  if (packet.has_rare_cases && !shader->faults.count) {
+    body = code_of("is_hasty = true;\n  %s\n  mend_map(group, thread, %du);", body.text, vectors);
+  }
+  shader_main(shader, size, body.text);
 }

@@ -25,6 +25,7 @@ typedef struct packet {
   // Instead of that, a packet may hang over either end of its one row. Those lanes hold nonsense.
   bool overhangs;
   value_form forms[MAX_INSTRUCTIONS];
+  bool has_rare_cases;  // Whether its code heeds WGSL's is_hasty.
 } packet;
 
 // Either one row of the packet or one lane: the other number is -1.
@@ -67,7 +68,7 @@ code packet_merge_rows(const char *first, const char *second, int bits, int word
 
 // ---- variants.c: faster variants of float32 primitives ----
 
-// The instruction's operation, marked COARSE where that will do.
+// The instruction's operation, marked COARSE or WHOLE where that holds.
 operation packet_variant(const packet *packet, int index);
 // Emits all the lanes behind one test for rare arguments if it can, and says whether it did.
 bool packet_compute_usual(packet *packet, int index);

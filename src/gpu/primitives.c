@@ -68,10 +68,11 @@ static void cast_integer(text *value, wgops_dtype from, wgops_dtype to) {
   wrap_to_width(value, to);
 }
 
-static void cast_float_to_integer(text *value, wgops_dtype hub, wgops_dtype to) {
+static void cast_float_to_integer(text *value, wgops_dtype hub, wgops_dtype to, unsigned mode) {
   int bits = wgops_dtype_bits(to);
   if (bits == 8 || bits == 16) {
     if (hub == WGOPS_F64) pass_to(value, "f64_to_f32_odd(");
+    if (!(mode & WHOLE)) pass_to(value, "drop_fraction(");
     pass_to(value, "f32_to_%s(, %du", dtype_is_signed(to) ? "signed" : "unsigned", bits);
   } else {
     convert(value, hub, bits < 8 ? WGOPS_I32 : to);  // Types under a byte wrap.
@@ -110,7 +111,7 @@ static void cast(text *value, wgops_dtype from, wgops_dtype to, unsigned mode) {
   } else if (dtype_is_float(to)) {
     cast_to_small_float(value, from, to, mode);
   } else if (dtype_is_float(from)) {
-    cast_float_to_integer(value, hub, to);
+    cast_float_to_integer(value, hub, to, mode);
   } else {
     cast_integer(value, from, to);
   }

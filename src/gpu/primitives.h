@@ -15,6 +15,7 @@ typedef struct wgsl_habits {
 enum {
   COARSE = 64,  // A maths function bound only for a 16-bit float, or the cast to that.
   USUAL = 128,  // The same bits without a branch, for arguments that pass WGSL's NAME_is_usual().
+  WHOLE = 256,  // A cast of a float that has no fraction.
 };
 
 // Appends a WGSL expression for a scalar primitive, SELECT, CAST or BITCAST. `args` are names of

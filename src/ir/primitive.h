@@ -114,10 +114,10 @@ enum {
   POSITION_WRAPS = 8,
   CAST_IMPLIED = 16,  // It only rounds an operator's float32 result, so fusion may skip it.
   // For float32 steps of a composite function, whose bound has an absolute term. It lets
-  //   EXP  be off by 2|x| more ULP;
-  //   ERF  be off by 2^-22, however small the result;
-  //   DIV  be off by 3 ULP, and give zero for a divisor past 2^126;
-  //   MAX  give anything for a NaN, which the formula must then carry by another way.
+  //   EXP be off by 2|x| more ULP;
+  //   ERF be off by 2^-22, however small the result;
+  //   DIV be off by 3 ULP, and give zero for a divisor past 2^126;
+  //   MIN and MAX give anything for a NaN, which the formula must then carry by another way.
   ROUGH = 32,
 };
 

@@ -183,7 +183,8 @@ const op_row elementwise_ops[] = {
     {"HardSigmoid", 1, "x", {FLOATS}, .formula = "max(0, min(1, alpha * x + beta))",
      .attrs = "alpha=0.2 beta=0.5"},
     {"Swish", 24, "x", {FLOATS}, .lower = lower_swish, .attrs = "alpha=1"},
-    {"HardSwish", 14, "x", {FLOATS}, .formula = "c = max(x, -3); c * min((c + 3) * (1 / 6), 1)"},
+    {"HardSwish", 14, "x", {FLOATS},
+     .formula = "c = max(x, -3); c * rough_min((c + 3) * (1 / 6), 1)"},
     {"Softplus", 1, "x", {FLOATS}, .formula = "rough_max(x, 0) + log1p(rough_exp(-abs(x)))"},
     {"Mish", 18, "x", {FLOATS},
      .formula = "e = rough_exp(min(x, 40)); n = e * (e + 2); "

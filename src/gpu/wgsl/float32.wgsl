@@ -58,10 +58,10 @@ fn divide_significands(a: f32, b: f32) -> f32 {
   return scaled(f32(quotient), (a_bits >> 23u) - (b_bits >> 23u) - 23 - i32(doubling));
 }
 
-// A NaN may go either way.
+// A NaN may go either way. The sum takes fewer comparisons, which are slow.
 fn div_is_usual(a: f32, b: f32) -> bool {
-  let a_fits = ((abs(a) > 0x1p-60f) | (a == 0.0)) & (abs(a) < 0x1p60f);
-  return FUSES_FMA & a_fits & (abs(b) > 0x1p-60f) & (abs(b) < 0x1p60f);
+  let a_is_tiny = bitcast<u32>(a) * 2u - 1u < bitcast<u32>(0x1p-60f) * 2u;  // But not zero.
+  return FUSES_FMA & !a_is_tiny & (abs(a) + (abs(b) + abs(1.0 / b)) < 0x1p60f);
 }
 
 fn usual_div_f32(a: f32, b: f32) -> f32 {

@@ -27,3 +27,12 @@ fn map_4(group: u32, thread: u32) {
   store_packet(c);
   store_packet(d);
 }
+
+// Follows one of those that ran in haste, and mends what it stored.
+fn mend_map(group: u32, thread: u32, packets: u32) {
+  if !saw_rare_case { return; }
+  is_hasty = false;
+  for (var i = 0u; i < packets; i++) {
+    store_packet(compute_packet((group * packets + i) * WORKGROUP_SIZE + thread));
+  }
+}

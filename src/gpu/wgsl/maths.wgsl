@@ -50,6 +50,18 @@ fn scaled(x: f32, n: i32) -> f32 {
 fn quadratic(x: f32, a: f32, b: f32, c: f32) -> f32 { return fma(x, fma(x, a, b), c); }
 fn cubic(x: f32, a: f32, b: f32, c: f32, d: f32) -> f32 { return fma(x, quadratic(x, a, b, c), d); }
 
+// ---- Rare arguments ----
+
+// A hasty thread takes every argument as usual, which leaves no branch to hold back its loads. If
+// one was not, it must do its work again without haste.
+var<private> is_hasty: bool;
+var<private> saw_rare_case: bool;
+
+fn takes_usual_way(is_usual: bool) -> bool {
+  saw_rare_case |= !is_usual;
+  return is_hasty | is_usual;
+}
+
 // ---- Arithmetic whose order matters ----
 
 // A finite x, through an operation that no compiler can regroup a sum across.

@@ -4,6 +4,7 @@
 
 fn rough_exp_f32(x: f32) -> f32 { return exp2(x * LOG2_E); }
 fn rough_div_f32(a: f32, b: f32) -> f32 { return a / b; }
+fn rough_min_f32(a: f32, b: f32) -> f32 { return min(a, b); }
 fn rough_max_f32(a: f32, b: f32) -> f32 { return max(a, b); }
 
 // The polynomial is log2(erfc(t)) / t, and keeps falling past the range that it was fitted on.
