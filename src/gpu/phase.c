@@ -4,7 +4,7 @@
 #include "gpu/address.h"
 #include "gpu/rows.h"
 
-enum { MOST_INPUTS = MAX_ARGS + MAX_TERMS, FEW_PACKETS = 1 << 18 };
+enum { MOST_INPUTS = MAX_ARGS + MAX_TERMS, FEW_SLOTS = 4 };
 
 typedef struct phase {
   row_walk *walk;
@@ -121,7 +121,7 @@ static void phase_end(const phase *phase) {
   if (collects) {
     int shares = total_shares(walk, phase->collected);
     code total = total_of(&shader->source, phase->collected, "share", shares);
-    EMIT(shader, "  return %s;\n", total.text);
+    EMIT(shader, "  return select(IDENTITY_%d, %s, spot.in_row);\n", phase->collected, total.text);
   }
   EMIT(shader, "}\n\n");
   for (int slot = 0; slot < (phase->is_per_row ? 1 : walk->slots); slot++) {
@@ -149,9 +149,8 @@ void phase_of_rows(row_walk *walk, int last_reduced) {
 
 void phase_of_argument(row_walk *walk, int index) {
   phase phase = phase_begin(walk, index, false);
-  // A small kernel has registers to spare, and would wait for each later trip to memory.
-  bool loads_early = !walk->loops && walk->count * walk->length <= FEW_PACKETS &&
-                     walk->slots * walk->packet.lanes <= 16;
+  // With registers to spare, later phases need not each wait for a trip to memory.
+  bool loads_early = !walk->loops && walk->slots <= FEW_SLOTS;
   for (int i = 0; loads_early && i < phase.kernel->count; i++) {
     const instruction *load = &phase.kernel->instructions[i];
     phase.members[i] = load->op.prim == PRIM_LOAD && !load->access->term_count && !walk->done[i];

@@ -8,8 +8,12 @@
 
 enum {
   MOST_LANES = 8,
-  MOST_HELD = 32,          // Elements of a row in one thread's registers.
-  BUSY_THREADS = 1 << 17,  // About as many as keep a large device busy.
+  MOST_HELD = 32,  // Elements of a row in one thread's registers.
+  SUBGROUP_THREADS = 32,
+  SECTOR_BYTES = 32,
+  LINE_BYTES = 128,
+  // About as many as keep a large device busy.
+  BUSY_THREADS = 3 << 16,
   BUSY_WORKGROUPS = 128,
 };
 
@@ -98,37 +102,61 @@ static int64_t packets_along(const row_walk *walk, int axis) {
   return ceil_div(extent + lanes - min64(extent & -extent, lanes), lanes);
 }
 
-static int most_slots(const row_walk *walk) {
-  return (int)min64(MOST_HELD / walk->packet.lanes, 16);
+static bool reads_row_once(const kernel *kernel) {
+  int passes = kernel->family == FAMILY_REDUCE && has_point_stores(kernel);
+  for (int i = 0; i < kernel->count; i++) passes += is_combiner(&kernel->instructions[i]);
+  return passes == 1;
 }
 
-// Few packets for each thread while the device has threads to spare, and then more.
-static int usual_threads(const row_walk *walk, int largest_workgroup) {
-  int64_t packets = walk->count * walk->length;
-  int64_t slots = clamp64(packets / BUSY_THREADS, 1, most_slots(walk) / 2);
-  int64_t threads = power_of_two_above(ceil_div(walk->length, slots));
-  if (!walk->side_by_side) return (int)min64(threads, largest_workgroup);
-  // Neighbours should fill a cache line, or at least a sector where workgroups are scarce.
-  int64_t abreast =
-      clamp64(walk->count / BUSY_WORKGROUPS * walk->packet.lanes, 8, 32) / walk->packet.lanes;
-  return (int)min64(threads, largest_workgroup / power_of_two_above(min64(abreast, walk->count)));
+// Neighbours that are needed to cover so many bytes of 32-bit elements.
+static int64_t threads_to_cover(const row_walk *walk, int64_t bytes) {
+  return ceil_div(bytes, 4LL * walk->packet.lanes);
+}
+
+// Sharing a row costs time, so it gets only the threads that fill the device, or that it takes to
+// hold it in registers between passes.
+static int64_t usual_threads(const row_walk *walk, int64_t largest_workgroup) {
+  const kernel *kernel = walk->shader->kernel;
+  int64_t to_hold = power_of_two_above(ceil_div(walk->length, walk->packet.lanes < 4 ? 8 : 4));
+  int64_t to_fill =
+      power_of_two_above(ceil_div(BUSY_THREADS / (walk->side_by_side ? 3 : 1), walk->count));
+  int64_t least = reads_row_once(kernel) ? 1 : to_hold;
+  int64_t most = power_of_two_above(ceil_div(walk->length, 4));
+  if (walk->side_by_side) {
+    int64_t bytes =
+        clamp64(walk->count / BUSY_WORKGROUPS * 4 * walk->packet.lanes, SECTOR_BYTES, LINE_BYTES);
+    int64_t abreast = power_of_two_above(min64(threads_to_cover(walk, bytes), walk->count));
+    return min64(clamp64(to_fill, least, most), largest_workgroup / abreast);
+  }
+  least = max64(least, min64(to_hold, SUBGROUP_THREADS));
+  if (has_point_stores(kernel))
+    least = max64(least, min64(threads_to_cover(walk, SECTOR_BYTES), 4));
+  most = max64(most, min64(power_of_two_above(walk->length), SUBGROUP_THREADS));
+  return min64(clamp64(to_fill, least, most), largest_workgroup);
 }
 
 static void choose_threads(row_walk *walk) {
   shader *shader = walk->shader;
   int largest = 1 << floor_log2(min64(shader->target->max_workgroup_size, 1024));
   walk->threads =
-      shader_knob(shader, WGOPS_ROW_THREADS, row_thread_counts, usual_threads(walk, largest));
-  int64_t abreast = walk->side_by_side ? min64(walk->count, 32 / walk->packet.lanes) : 1;
-  int size = shader_knob(shader, WGOPS_WORKGROUP_SIZE, workgroup_sizes,
-                         (int)clamp64(walk->threads * power_of_two_above(abreast), 128, largest));
+      shader_knob(shader, WGOPS_ROW_THREADS, row_thread_counts, (int)usual_threads(walk, largest));
+  int64_t abreast = walk->side_by_side ? min64(walk->count, threads_to_cover(walk, LINE_BYTES)) : 1;
+  // Workgroups start at a limited rate, so many threads go in larger ones.
+  int smallest = walk->count * walk->threads >= BUSY_THREADS ? 256 : 128;
+  int size =
+      shader_knob(shader, WGOPS_WORKGROUP_SIZE, workgroup_sizes,
+                  (int)clamp64(walk->threads * power_of_two_above(abreast), smallest, largest));
   walk->workgroup_size = (int)max64(size, walk->threads);
+}
+
+static void choose_slots(row_walk *walk) {
   int64_t needed = ceil_div(walk->length, walk->threads);
-  int most = most_slots(walk);
-  int limit =
-      shader_knob(shader, WGOPS_VECTORS_PER_THREAD, slot_limits, needed > most ? most / 2 : most);
-  walk->slots = (int)min64(needed, limit);
-  walk->loops = needed > limit;
+  int most = (int)min64(MOST_HELD / walk->packet.lanes, 16);
+  int limit = shader_knob(walk->shader, WGOPS_VECTORS_PER_THREAD, slot_limits,
+                          needed > most ? most / 2 : most);
+  int64_t laps = ceil_div(needed, limit);
+  walk->slots = (int)ceil_div(needed, laps);
+  walk->loops = laps > 1;
 }
 
 // Takes `number` apart into the coordinates `c{axis}` of the axes with that role.
@@ -187,11 +215,13 @@ void walk_begin(row_walk *walk, shader *shader) {
     *(kernel->roles[axis] == AXIS_KEPT ? &walk->count : &walk->length) *= packets_along(walk, axis);
   }
   choose_threads(walk);
+  choose_slots(walk);
   shader->uses_subgroups = shader->target->has_subgroups && walk->threads > 1;
   shader->workgroups = ceil_div(walk->count * walk->threads, walk->workgroup_size);
   EMIT(shader, "const ROW_THREADS = %du;\nconst SLOTS = %du;\n", walk->threads, walk->slots);
-  EMIT(shader, "const SIDE_BY_SIDE = %s;\nconst IN_ORDER = %s;\n\n",
-       walk->side_by_side ? "true" : "false", kernel->family == FAMILY_SCAN ? "true" : "false");
+  bool in_order = walk->side_by_side && kernel->family == FAMILY_SCAN;
+  EMIT(shader, "const SIDE_BY_SIDE = %s;\nconst SLOTS_IN_ORDER = %s;\n\n",
+       walk->side_by_side ? "true" : "false", in_order ? "true" : "false");
   emit_locate(walk);
   total_declare(walk);
   ADD_TO_BODY(walk, "join_row(group, thread);\n");

@@ -1,4 +1,4 @@
-// The scan family. In each lap a thread sums a stretch of the row, learns the sum of everything
+// The scan family. A thread sums a stretch of the row, learns the sum of everything
 // before it, and goes over the stretch again.
 #include "gpu/rows.h"
 
@@ -6,7 +6,8 @@ static void emit_result(row_walk *walk, int index) {
   shader *shader = walk->shader;
   int shares = total_shares(walk, index);
   for (int lane = 0; lane < walk->packet.lanes; lane++) {
-    if (lane < shares) EMIT(shader, "  let sum_%d = scan_on(%du, share_%d);\n", lane, index, lane);
+    if (lane < shares)
+      EMIT(shader, "  let sum_%d = scan_on(%du, slot, share_%d);\n", lane, index, lane);
     total_extract(walk, index, code_of("sum_%d", lane % shares).text, lane);
   }
   walk->packet.forms[index] = PER_LANE;
@@ -21,9 +22,14 @@ void generate_scan(shader *shader) {
   phase_of_rows(&walk, -1);
   walk_open_laps(&walk);
   phase_of_argument(&walk, index);
-  code total = total_of(&walk.body, index, code_of("part%d", index).text, walk.slots);
-  ADD_TO_BODY(&walk, "  start_stretch(%du, %s, %s);\n", index, walk.loops ? "lap" : "0u",
-              total_pool(&walk, index, total.text).text);
+  int stretches = walk.side_by_side ? 1 : walk.slots;
+  for (int stretch = 0; stretch < stretches; stretch++) {
+    code total = walk.side_by_side
+                     ? total_of(&walk.body, index, code_of("part%d", index).text, walk.slots)
+                     : code_of("part%d_%d", index, stretch);
+    ADD_TO_BODY(&walk, "  start_stretch(%du, %s, %du, %s);\n", index, walk.loops ? "lap" : "0u",
+                stretch, total_pool(&walk, index, total.text).text);
+  }
   phase_of_point_stores(&walk);
   walk_close_laps(&walk);
   walk_end(&walk);

@@ -71,22 +71,29 @@ static void write_lanes(packet *packet, int index, const destination *to) {
   }
 }
 
-// Only the words at the ends of a row are shared with another.
+// Only the packets at the ends of a row share words with another.
 static void write_overhanging_words(packet *packet, int index, const destination *to) {
   shader *shader = packet->shader;
   int bits = element_bits(packet, index);
-  EMIT(shader, "  let owned = lanes_between(0u, width, x%d_0, %d) * %d;\n",
-       shader->kernel->rank - 1, packet->lanes, bits);
-  for (int word = 0; word * 32 < bits * packet->lanes; word++) {
-    code value = packet_word(packet, shader->kernel->instructions[index].args[0], word);
-    code unit = memory_unit(&to->memory, &to->sum, word);
-    code mask = code_of("mask%d", word);
-    EMIT(shader, "  let %s = bits_between(owned - %d);\n", mask.text, word * 32);
-    EMIT(shader, "  if %s == ~0u { atomicStore(&%s, %s); } else if %s != 0u {\n", mask.text,
-         unit.text, value.text, mask.text);
-    merge_word(shader, unit.text, value.text, mask.text);
-    EMIT(shader, "  }\n");
+  int last = shader->kernel->rank - 1;
+  int words = bits * packet->lanes / 32;
+  code values[4];
+  for (int word = 0; word < words; word++) {
+    values[word] = packet_word(packet, shader->kernel->instructions[index].args[0], word);
   }
+  EMIT(shader, "  if %s & %s {\n", packet_has_lane(packet, 0).text,
+       packet_has_lane(packet, packet->lanes - 1).text);
+  for (int word = 0; word < words; word++) {
+    EMIT(shader, "  atomicStore(&%s, %s);\n", memory_unit(&to->memory, &to->sum, word).text,
+         values[word].text);
+  }
+  EMIT(shader, "  } else {\n  let owned = lanes_between(0u, width, x%d_0, %d) * %d;\n", last,
+       packet->lanes, bits);
+  for (int word = 0; word < words; word++) {
+    merge_word(shader, memory_unit(&to->memory, &to->sum, word).text, values[word].text,
+               code_of("bits_between(owned - %d)", word * 32).text);
+  }
+  EMIT(shader, "  }\n");
 }
 
 void packet_store_strided(packet *packet, int index, const char *live) {

@@ -104,8 +104,7 @@ int total_shares(row_walk *walk, int index) {
            keyed(walk, index, "key_for", packet_lane(packet, arg, share + row)).text);
     }
     close_total(walk, index);
-    EMIT(shader, ", spot.in_row & %s);\n",
-         packet->overhangs ? packet_has_lane(packet, share).text : "true");
+    EMIT(shader, ", %s);\n", packet->overhangs ? packet_has_lane(packet, share).text : "true");
   }
   return count;
 }

@@ -109,6 +109,18 @@ static void expect_reference(const trial *trial, const char *where, wgops_tensor
            trial->story);
 }
 
+// A plan has no kernels to tune until it has run.
+static void apply_tuning(const trial *trial, wgops_device *device, wgops_plan *plan) {
+  wgops_tensor *outputs[MAX_TRIAL_TENSORS] = {0};
+  assert_ok(wgops_plan_run(plan, trial->inputs, trial->input_count, outputs, trial->output_count));
+  assert_ok(wgops_device_wait(device));
+  release_all(outputs, trial->output_count);
+  for (int i = 0; i < wgops_plan_kernel_count(plan); i++) {
+    wgops_status status = wgops_plan_tune(plan, i, trial->tuning);
+    if (status != WGOPS_UNSUPPORTED) assert_ok(status);
+  }
+}
+
 // Outputs start poisoned. The CPU writes them in place; a GPU's are copied there and back.
 static void run_on(const trial *trial, struct target *target, wgops_tensor *const *like) {
   wgops_device *device = open_target(target);
@@ -121,6 +133,7 @@ static void run_on(const trial *trial, struct target *target, wgops_tensor *cons
   wgops_plan *plan = NULL;
   wgops_status status =
       (trial->is_unfused ? wgops_compile_unfused : wgops_compile)(device, trial->graph, &plan);
+  if (status == WGOPS_OK && trial->tuning) apply_tuning(trial, device, plan);
   if (status == WGOPS_OK) {
     status = wgops_plan_run(plan, trial->inputs, trial->input_count, outputs, trial->output_count);
   }

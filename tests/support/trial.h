@@ -28,7 +28,8 @@ typedef struct trial {
   int input_count, output_count;
   wgops_status status;  // That running must give.
   bool is_unfused;
-  char story[4096];  // Printed on failure.
+  const wgops_tuning *tuning;  // For each kernel that accepts it; or NULL.
+  char story[4096];            // Printed on failure.
 } trial;
 
 // Also seeds the random numbers, so that a failing trial can be run alone.

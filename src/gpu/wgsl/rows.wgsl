@@ -18,7 +18,7 @@ fn join_row(group: u32, thread: u32) {
 fn lap_count() -> u32 { return last_packet() / (ROW_THREADS * SLOTS) + 1u; }
 
 fn packet_number(lap: u32, slot: u32) -> u32 {
-  let in_lap = select(slot * ROW_THREADS + own_turn, own_turn * SLOTS + slot, IN_ORDER);
+  let in_lap = select(slot * ROW_THREADS + own_turn, own_turn * SLOTS + slot, SLOTS_IN_ORDER);
   return lap * ROW_THREADS * SLOTS + in_lap;
 }
 
@@ -47,8 +47,8 @@ fn add_to_blocks(which: u32, identity: Total, lap: u32, total: Total) {
 
 // ---- Between threads --------------------------------------------------------------------------
 
-// Groups of a row's threads merge in pairs until one is left. The order is fixed, and the same for
-// any size of subgroup. Only scans use `before`: the sum over the group's earlier threads.
+// Groups of a row's threads merge in pairs until one is left. The order is fixed, so results repeat
+// exactly. Only scans use `before`: the sum over the group's earlier threads.
 struct Pooled { before: Total, total: Total }
 
 fn merged(which: u32, own: Pooled, other: Total, is_later: bool) -> Pooled {
@@ -82,18 +82,33 @@ fn merge_in_memory(which: u32, start: Pooled, thread: u32, near: u32) -> Pooled 
   return own;
 }
 
-fn merge_in_subgroup(which: u32, own: Pooled, thread: u32, apart: u32, reach: u32) -> Pooled {
-  if apart < SPACING || apart >= min(SPAN, reach) { return own; }
+fn merge_in_subgroup(which: u32, own: Pooled, thread: u32, apart: u32, end: u32) -> Pooled {
+  if apart < SPACING || apart >= end { return own; }
   return merged(which, own, subgroupShuffleXor(own.total, apart), (thread & apart) != 0u);
+}
+
+// Merges the groups whose threads are less than `end` apart.
+fn pool_in_subgroup(which: u32, total: Total, thread: u32, end: u32) -> Pooled {
+  var own = Pooled(Total(), total);
+  own = merge_in_subgroup(which, own, thread, 1u, end);
+  own = merge_in_subgroup(which, own, thread, 2u, end);
+  own = merge_in_subgroup(which, own, thread, 4u, end);
+  own = merge_in_subgroup(which, own, thread, 8u, end);
+  return merge_in_subgroup(which, own, thread, 16u, end);
 }
 
 fn pool_with_subgroups(which: u32, total: Total, thread: u32, subgroup_size: u32) -> Pooled {
   let reach = min(subgroup_size, 32u);
-  var own = Pooled(Total(), total);
-  own = merge_in_subgroup(which, own, thread, 1u, reach);
-  own = merge_in_subgroup(which, own, thread, 2u, reach);
-  own = merge_in_subgroup(which, own, thread, 4u, reach);
-  own = merge_in_subgroup(which, own, thread, 8u, reach);
-  own = merge_in_subgroup(which, own, thread, 16u, reach);
-  return pool_in_memory(which, own, thread, max(SPACING, reach));
+  let own = pool_in_subgroup(which, total, thread, min(SPAN, reach));
+  let groups = max(SPAN / reach, 1u);
+  if SPACING > 1u || groups <= 4u || groups > reach {
+    return pool_in_memory(which, own, thread, max(SPACING, reach));
+  }
+  // Every subgroup pools the totals of all the row's groups, one in each thread.
+  let group = thread / reach;
+  if thread % reach == 0u { pool[group] = own.total; }
+  workgroupBarrier();
+  let row = pool_in_subgroup(which, pool[group - group % groups + thread % groups], thread, groups);
+  workgroupBarrier();
+  return Pooled(combine(which, subgroupShuffle(row.before, group % groups), own.before), row.total);
 }
