@@ -137,6 +137,23 @@ static void embedding_gives_zero_rows_without_an_error(void **state) {
                TENSOR(WGOPS_F16, WGOPS_SHAPE(3, 3), 2, 4, 6, 0, 0, 0, 0, 0, 0), EVERYWHERE);
 }
 
+static void check_quantize(wgops_tensor *x, wgops_tensor *zero, wgops_tensor *expected) {
+  trial t = trial_begin(0);
+  wgops_value scale = trial_input(&t, SCALAR(WGOPS_F32, 6));
+  wgops_value y = APPLY(&t, &(wgops_op){.name = "QuantizeLinear"}, trial_input(&t, x), scale,
+                        trial_input(&t, zero));
+  trial_finish(&t, y, expected, EVERYWHERE);
+}
+
+static void quantize_rounds_ties_to_even_and_saturates(void **state) {
+  check_quantize(VECTOR(WGOPS_F32, 3, 9, -15, -21, 1e-30, 1e9, -1e9, 747), SCALAR(WGOPS_I8, 3),
+                 VECTOR(WGOPS_I8, 3, 5, 1, -1, 3, 127, -128, 127));
+  check_quantize(VECTOR(WGOPS_F32, 15, -50, 4e5, 1e4), SCALAR(WGOPS_U16, 7),
+                 VECTOR(WGOPS_U16, 9, 0, 65535, 1674));
+  check_quantize(VECTOR(WGOPS_F32, NAN, INFINITY, -3e38, 15), SCALAR(WGOPS_U8, 7),
+                 VECTOR(WGOPS_U8, 0, 255, 0, 9));
+}
+
 static void check_shrink(double bias, double lambd, wgops_tensor *x, wgops_tensor *expected) {
   trial t = trial_begin(0);
   const wgops_op *shrink =
@@ -167,6 +184,7 @@ int main(void) {
       cmocka_unit_test(cast_between_integers_wraps),
       cmocka_unit_test(cast_to_the_smallest_types_follows_onnx),
       cmocka_unit_test(atan_keeps_special_values),
+      cmocka_unit_test(quantize_rounds_ties_to_even_and_saturates),
       cmocka_unit_test(shrink_truncates_and_saturates_integers),
       cmocka_unit_test(embedding_gives_zero_rows_without_an_error),
   };

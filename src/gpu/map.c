@@ -163,8 +163,13 @@ static int64_t emit_packet_functions(packet *packet, int tall_axis) {
 }
 
 // More loads in flight hide latency, but only once there are enough threads to fill the device.
-static int usual_vectors_per_thread(int64_t packets) {
-  return packets >= 1 << 20 ? 4 : packets >= 1 << 18 ? 2 : 1;
+// Long arithmetic hides it already.
+static int usual_vectors_per_thread(const kernel *kernel, int64_t packets) {
+  int most_cost = 0;
+  for (int i = 0; i < kernel->count; i++) {
+    most_cost = (int)max64(most_cost, primitives[kernel->instructions[i].op.prim].cost);
+  }
+  return packets >= 1 << 20 && most_cost < 30 ? 4 : packets >= 1 << 18 ? 2 : 1;
 }
 
 void generate_map(shader *shader) {
@@ -181,7 +186,7 @@ void generate_map(shader *shader) {
   int64_t packets = emit_packet_functions(&packet, tall_axis);
   int size = shader_knob(shader, WGOPS_WORKGROUP_SIZE, workgroup_sizes, 128);
   int vectors = shader_knob(shader, WGOPS_VECTORS_PER_THREAD, vector_counts,
-                            usual_vectors_per_thread(packets));
+                            usual_vectors_per_thread(kernel, packets));
   shader->workgroups = ceil_div(packets, (int64_t)size * vectors);
   code body = code_of("map_%d(group, thread);", vectors);
   // A value that is wrong for a while must not raise a fault.

@@ -68,7 +68,7 @@ code packet_merge_rows(const char *first, const char *second, int bits, int word
 
 // ---- variants.c: faster variants of float32 primitives ----
 
-// The instruction's operation, marked COARSE or WHOLE where that holds.
+// The instruction's operation, marked COARSE where that will do.
 operation packet_variant(const packet *packet, int index);
 // Emits all the lanes behind one test for rare arguments if it can, and says whether it did.
 bool packet_compute_usual(packet *packet, int index);

@@ -68,11 +68,10 @@ static void cast_integer(text *value, wgops_dtype from, wgops_dtype to) {
   wrap_to_width(value, to);
 }
 
-static void cast_float_to_integer(text *value, wgops_dtype hub, wgops_dtype to, unsigned mode) {
+static void cast_float_to_integer(text *value, wgops_dtype hub, wgops_dtype to) {
   int bits = wgops_dtype_bits(to);
   if (bits == 8 || bits == 16) {
     if (hub == WGOPS_F64) pass_to(value, "f64_to_f32_odd(");
-    if (!(mode & WHOLE)) pass_to(value, "drop_fraction(");
     pass_to(value, "f32_to_%s(, %du", dtype_is_signed(to) ? "signed" : "unsigned", bits);
   } else {
     convert(value, hub, bits < 8 ? WGOPS_I32 : to);  // Types under a byte wrap.
@@ -111,7 +110,7 @@ static void cast(text *value, wgops_dtype from, wgops_dtype to, unsigned mode) {
   } else if (dtype_is_float(to)) {
     cast_to_small_float(value, from, to, mode);
   } else if (dtype_is_float(from)) {
-    cast_float_to_integer(value, hub, to, mode);
+    cast_float_to_integer(value, hub, to);
   } else {
     cast_integer(value, from, to);
   }
@@ -138,7 +137,7 @@ static bool takes_float64(primitive prim) {
 }
 
 static const char *variant_prefix(unsigned mode) {
-  return mode & COARSE ? "coarse_" : mode & ROUGH ? "rough_" : mode & USUAL ? "usual_" : "";
+  return mode & COARSE ? "coarse_" : mode & ROUGH ? "rough_" : "";
 }
 
 // Calls NAME_HUB(). Float32 functions take and give an f32, and comparisons give a bool.

@@ -11,12 +11,9 @@ typedef struct wgsl_habits {
   bool rounds_halves;  // pack2x16float() and its inverse convert as Cast must.
 } wgsl_habits;
 
-// Faster variants of some float32 primitives, chosen by more bits of an operation's `mode`.
-enum {
-  COARSE = 64,  // A maths function bound only for a 16-bit float, or the cast to that.
-  USUAL = 128,  // The same bits without a branch, for arguments that pass WGSL's NAME_is_usual().
-  WHOLE = 256,  // A cast of a float that has no fraction.
-};
+// One more bit of an operation's `mode`: it marks a float32 maths function whose result only goes
+// to a 16-bit float, and the cast that takes it there.
+enum { COARSE = 64 };
 
 // Appends a WGSL expression for a scalar primitive, SELECT, CAST or BITCAST. `args` are names of
 // values, and `arg_dtype` is the last one's dtype. Faults are left to the caller.

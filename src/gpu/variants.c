@@ -4,10 +4,6 @@
 #include "core/dtype.h"
 #include "gpu/packet.h"
 
-static bool is_maths_function(const operation *op) {
-  return op->dtype == WGOPS_F32 && primitives[op->prim].ulps > 0.5;
-}
-
 static bool only_rounds(const operation *op) {
   return op->prim == PRIM_CAST && op->mode & CAST_IMPLIED && wgops_dtype_bits(op->dtype) == 16;
 }
@@ -32,97 +28,133 @@ static bool is_coarse(const kernel *kernel, int index) {
     case PRIM_TANH: return instruction->op.dtype == WGOPS_F32 && is_only_rounded(kernel, index);
     default:
       return only_rounds(&instruction->op) &&
-             is_maths_function(&kernel->instructions[instruction->args[0]].op);
+             is_inexact(&kernel->instructions[instruction->args[0]].op);
   }
 }
+
+operation packet_variant(const packet *packet, int index) {
+  operation op = packet->shader->kernel->instructions[index].op;
+  if (is_coarse(packet->shader->kernel, index)) op.mode |= COARSE;
+  return op;
+}
+
+// ---- One test for a packet's rare arguments ---------------------------------------------------
 
 static double constant_value(const operation *op) {
   return op->prim == PRIM_CONSTANT ? wgops_element_to_double(op->dtype, op->immediate) : NAN;
 }
 
-static bool is_whole_term(const kernel *kernel, int index) {
-  const instruction *term = &kernel->instructions[index];
+static bool is_whole(const kernel *kernel, const instruction *term) {
   if (term->op.prim == PRIM_CAST) {
     return dtype_is_integer(kernel->instructions[term->args[0]].op.dtype);
   }
-  return term->op.prim == PRIM_RINT || constant_value(&term->op) == rint(constant_value(&term->op));
+  return constant_value(&term->op) == rint(constant_value(&term->op));
 }
 
-// Looks just far enough to see quantisation's rounded value plus its zero point.
-static bool is_whole(const kernel *kernel, int index) {
-  const instruction *sum = &kernel->instructions[index];
-  if (sum->op.prim != PRIM_ADD) return is_whole_term(kernel, index);
-  return is_whole_term(kernel, sum->args[0]) && is_whole_term(kernel, sum->args[1]);
+// WGSL's usual_NAME() gives an instruction's bits without a branch, if NAME_is_usual().
+typedef struct shortcut {
+  const char *name;  // NULL for none.
+  int args[MAX_ARGS], arg_count;
+  code more_args;
+} shortcut;
+
+// One step for a division, its rounding, a zero point if any, and a cast to 8 or 16 bits.
+static shortcut quantisation(const kernel *kernel, int index) {
+  const instruction *all = kernel->instructions, *cast = &all[index];
+  int bits = wgops_dtype_bits(cast->op.dtype);
+  if (cast->op.prim != PRIM_CAST || !dtype_is_integer(cast->op.dtype) || bits < 8 || bits > 16) {
+    return (shortcut){0};
+  }
+  const instruction *sum = &all[cast->args[0]];
+  bool has_zero = sum->op.prim == PRIM_ADD && is_whole(kernel, &all[sum->args[1]]);
+  const instruction *rounding = has_zero ? &all[sum->args[0]] : sum;
+  if (rounding->op.prim != PRIM_RINT) return (shortcut){0};
+  const instruction *division = &all[rounding->args[0]];
+  if (division->op.prim != PRIM_DIV || division->op.dtype != WGOPS_F32 || division->op.mode)
+    return (shortcut){0};
+  int lowest = dtype_is_signed(cast->op.dtype) ? -(1 << (bits - 1)) : 0;
+  return (shortcut){"quantize",
+                    {division->args[0], division->args[1], sum->args[1]},
+                    2 + has_zero,
+                    code_of("%s, %d.0, %du", has_zero ? "" : ", 0.0", lowest, bits)};
 }
 
-operation packet_variant(const packet *packet, int index) {
-  const kernel *kernel = packet->shader->kernel;
-  operation op = kernel->instructions[index].op;
-  if (is_coarse(kernel, index)) op.mode |= COARSE;
-  if (op.prim == PRIM_CAST && is_whole(kernel, kernel->instructions[index].args[0]))
-    op.mode |= WHOLE;
-  return op;
+static bool is_part_of_quantisation(const kernel *kernel, const instruction *division) {
+  for (int i = 0; i < kernel->count; i++) {
+    shortcut whole = quantisation(kernel, i);
+    if (whole.name && whole.args[0] == division->args[0] && whole.args[1] == division->args[1])
+      return true;
+  }
+  return false;
 }
 
-// Whether there is such a variant, and arguments can be expected to suit it.
+// Whether the primitive has a usual way, and its arguments can be expected to suit it.
 static bool is_mostly_usual(const shader *shader, const instruction *instruction) {
+  bool fuses_fma = shader->target->habits.fuses_fma;
   switch (instruction->op.prim) {
     case PRIM_COS:
     case PRIM_LOG:
     case PRIM_LOG1P:
     case PRIM_SIN:
     case PRIM_SQRT: return true;
-    case PRIM_DIV: return shader->target->habits.fuses_fma;
+    case PRIM_DIV: return fuses_fma && !is_part_of_quantisation(shader->kernel, instruction);
     case PRIM_POW: {
       double exponent = constant_value(&shader->kernel->instructions[instruction->args[1]].op);
-      return shader->target->habits.fuses_fma && fabs(exponent) < 3 && exponent != rint(exponent);
+      return fuses_fma && fabs(exponent) < 3 && exponent != rint(exponent);
     }
     default: return false;
   }
 }
 
-// The second is the first again if there is only one.
-static void lane_arguments(const packet *packet, int index, int lane, code out_args[2]) {
-  const instruction *instruction = &packet->shader->kernel->instructions[index];
-  int last = primitives[instruction->op.prim].arg_count - 1;
-  out_args[0] = packet_lane(packet, instruction->args[0], lane);
-  out_args[1] = packet_lane(packet, instruction->args[last], lane);
+static shortcut shortcut_for(const shader *shader, int index, const operation *op) {
+  const instruction *instruction = &shader->kernel->instructions[index];
+  if (op->dtype == WGOPS_F32 && !op->mode && is_mostly_usual(shader, instruction)) {
+    const primitive_info *info = &primitives[op->prim];
+    return (shortcut){
+        info->name, {instruction->args[0], instruction->args[1]}, .arg_count = info->arg_count};
+  }
+  return shader->target->habits.fuses_fma ? quantisation(shader->kernel, index) : (shortcut){0};
 }
 
-static void assign_lanes(packet *packet, int index, const operation *op) {
-  shader *shader = packet->shader;
-  for (int lane = 0; lane < packet->lanes; lane++) {
-    code args[2];
-    lane_arguments(packet, index, lane, args);
-    EMIT(shader, "    v%d_%d = ", index, lane);
-    const char *names[] = {args[0].text, args[1].text};
-    shader_fail(shader, wgsl_primitive(&shader->source, op, WGOPS_F32, names));
-    EMIT(shader, ";\n");
+static void emit_arguments(packet *packet, const shortcut *shortcut, int lane) {
+  for (int arg = 0; arg < shortcut->arg_count; arg++) {
+    EMIT(packet->shader, "%sfrom_bits(%s)", arg ? ", " : "(",
+         packet_lane(packet, shortcut->args[arg], lane).text);
   }
+  EMIT(packet->shader, "%s)", shortcut->more_args.text);
+}
+
+static void emit_long_way(packet *packet, int index, const operation *op, int lane) {
+  shader *shader = packet->shader;
+  const int *args = shader->kernel->instructions[index].args;
+  code first = packet_lane(packet, args[0], lane);
+  code last = packet_lane(packet, args[primitives[op->prim].arg_count - 1], lane);
+  EMIT(shader, "    v%d_%d = ", index, lane);
+  shader_fail(shader, wgsl_primitive(&shader->source, op, WGOPS_F32,
+                                     (const char *[]){first.text, last.text}));
+  EMIT(shader, ";\n");
 }
 
 bool packet_compute_usual(packet *packet, int index) {
   shader *shader = packet->shader;
   operation op = packet_variant(packet, index);
-  if (op.dtype != WGOPS_F32 || op.mode ||
-      !is_mostly_usual(shader, &shader->kernel->instructions[index])) {
-    return false;
-  }
+  shortcut shortcut = shortcut_for(shader, index, &op);
+  if (!shortcut.name) return false;
   packet->has_rare_cases = true;
   for (int lane = 0; lane < packet->lanes; lane++)
     EMIT(shader, "  var v%d_%d: u32;\n", index, lane);
   for (int lane = 0; lane < packet->lanes; lane++) {
-    code args[2];
-    lane_arguments(packet, index, lane, args);
-    EMIT(shader, "%s%s_is_usual(from_bits(%s)", lane ? " & " : "  if takes_usual_way(",
-         primitives[op.prim].name, args[0].text);
-    if (primitives[op.prim].arg_count > 1) EMIT(shader, ", from_bits(%s)", args[1].text);
-    EMIT(shader, ")");
+    EMIT(shader, "%s%s_is_usual", lane ? " & " : "  if takes_usual_way(", shortcut.name);
+    emit_arguments(packet, &shortcut, lane);
   }
   EMIT(shader, ") {\n");
-  assign_lanes(packet, index, &(operation){op.prim, op.dtype, .mode = USUAL});
+  for (int lane = 0; lane < packet->lanes; lane++) {
+    EMIT(shader, "    v%d_%d = bitcast<u32>(usual_%s", index, lane, shortcut.name);
+    emit_arguments(packet, &shortcut, lane);
+    EMIT(shader, ");\n");
+  }
   EMIT(shader, "  } else {\n");
-  assign_lanes(packet, index, &op);
+  for (int lane = 0; lane < packet->lanes; lane++) emit_long_way(packet, index, &op, lane);
   EMIT(shader, "  }\n");
   return true;
 }

@@ -131,3 +131,8 @@ typedef struct operation {
   uint64_t immediate;
   const char *fault;  // Static text for the error that a bad value here causes; or NULL.
 } operation;
+
+// Whether it may miss the correctly rounded result.
+static inline bool is_inexact(const operation *op) {
+  return primitives[op->prim].ulps > 0.5 || (op->prim == PRIM_DIV && op->mode & ROUGH);
+}

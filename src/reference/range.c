@@ -139,8 +139,7 @@ static void propagate_cast(const expr *expr, const value *arg, value *result) {
   }
   // Maths functions of 16-bit floats are held to one of their own last places. Where the argument
   // is itself uncertain, part of that is allowed at each end.
-  if (op->mode & CAST_IMPLIED && primitives[source->prim].ulps > 0.5 &&
-      is_below(arg->low, arg->high)) {
+  if (op->mode & CAST_IMPLIED && is_inexact(source) && is_below(arg->low, arg->high)) {
     include_near(result, op->dtype, arg->real, 1);
     include_near(result, op->dtype, arg->low, 0.75);
     include_near(result, op->dtype, arg->high, 0.75);

@@ -122,21 +122,19 @@ fn f32_to_u32(x: u32) -> u32 {
   return select(select(u32(bitcast<f32>(x)), ~0u, x >= 0x4f800000u), 0u, x > F32_INFINITY);
 }
 
-fn drop_fraction(x: u32) -> u32 { return bitcast<u32>(trunc(bitcast<f32>(x))); }
+// The last bits of the integer nearest to x, which is below 2^22. WGSL's own conversion is slower.
+fn nearest_bits(x: f32, width: u32) -> u32 { return low_bits(bitcast<u32>(x + 0x1.8p23f), width); }
 
-// The last bits of a whole x below 2^22. WGSL's own conversion is slower, and would clamp again.
-fn whole_bits(x: f32, width: u32) -> u32 { return low_bits(bitcast<u32>(x + 0x1.8p23f), width); }
-
-// These two take a float with no fraction, and a width of at most 16.
+// These two take a width of at most 16.
 fn f32_to_signed(x: u32, width: u32) -> u32 {
   let limit = f32(1u << (width - 1u));
   let held = clamp(bitcast<f32>(x), -limit, limit - 1.0);
-  return whole_bits(select(held, 0.0, f32_is_nan(x)), width);
+  return nearest_bits(trunc(select(held, 0.0, f32_is_nan(x))), width);
 }
 
 fn f32_to_unsigned(x: u32, width: u32) -> u32 {
   let limit = bitcast<u32>(f32((1u << width) - 1u));
-  return whole_bits(bitcast<f32>(select(min(x, limit), 0u, x > F32_INFINITY)), width);
+  return nearest_bits(trunc(bitcast<f32>(select(min(x, limit), 0u, x > F32_INFINITY))), width);
 }
 
 // digits * 2^(exponent - 63), where digits has its top bit set.

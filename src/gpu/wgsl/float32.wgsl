@@ -58,22 +58,32 @@ fn divide_significands(a: f32, b: f32) -> f32 {
   return scaled(f32(quotient), (a_bits >> 23u) - (b_bits >> 23u) - 23 - i32(doubling));
 }
 
-// A NaN may go either way. The sum takes fewer comparisons, which are slow.
-fn div_is_usual(a: f32, b: f32) -> bool {
-  let a_is_tiny = bitcast<u32>(a) * 2u - 1u < bitcast<u32>(0x1p-60f) * 2u;  // But not zero.
-  return FUSES_FMA & !a_is_tiny & (abs(a) + (abs(b) + abs(1.0 / b)) < 0x1p60f);
+// Whether a, b and 1 / b are finite and far from overflow. A sum is faster than more comparisons.
+fn is_moderate_quotient(a: f32, b: f32) -> bool {
+  return bitcast<u32>(abs(a) + (abs(b) + abs(1.0 / b))) < bitcast<u32>(0x1p60f);
 }
 
-fn usual_div_f32(a: f32, b: f32) -> f32 {
+// Such a quotient, given a fused fma. It is correctly rounded unless `a` is tiny, but may lose the
+// sign of a zero.
+fn moderate_quotient(a: f32, b: f32) -> f32 {
   let rough = 1.0 / b;
   let inverse = fma(fma(-b, rough, 1.0), rough, rough);
   let quotient = a * inverse;
-  let corrected = fma(fma(-b, quotient, a), inverse, quotient);  // But it loses a zero's sign.
-  return from_bits(blend(bitcast<u32>(corrected), bitcast<u32>(quotient), SIGN_BIT));
+  return fma(fma(-b, quotient, a), inverse, quotient);
+}
+
+fn div_is_usual(a: f32, b: f32) -> bool {
+  let a_is_tiny = bitcast<u32>(a) * 2u - 1u < bitcast<u32>(0x1p-60f) * 2u;  // But not zero.
+  return FUSES_FMA & !a_is_tiny & is_moderate_quotient(a, b);
+}
+
+fn usual_div(a: f32, b: f32) -> f32 {
+  let sign = bitcast<u32>(a * b);  // A product is faster than a second bitwise operation.
+  return from_bits(blend(bitcast<u32>(moderate_quotient(a, b)), sign, SIGN_BIT));
 }
 
 fn div_f32(a: f32, b: f32) -> f32 {
-  if div_is_usual(a, b) { return usual_div_f32(a, b); }
+  if div_is_usual(a, b) { return usual_div(a, b); }
   var size: f32;
   if is_finite_nonzero(a) & is_finite_nonzero(b) {
     size = divide_significands(a, b);
@@ -82,6 +92,17 @@ fn div_f32(a: f32, b: f32) -> f32 {
     size = nan_if((magnitude_bits(a) == magnitude_bits(b)) | is_nan(a) | is_nan(b), size);
   }
   return times_sign(times_sign(size, a), b);
+}
+
+fn quantize_is_usual(x: f32, scale: f32, zero: f32, lowest: f32, width: u32) -> bool {
+  return is_moderate_quotient(x, scale) & (abs(zero) < 0x1p20f);
+}
+
+// rint(x / scale) + zero, saturated to an integer of that width.
+fn usual_quantize(x: f32, scale: f32, zero: f32, lowest: f32, width: u32) -> u32 {
+  let highest = lowest + f32((1u << width) - 1u);
+  let held = clamp(moderate_quotient(x, scale), lowest - zero, highest - zero);
+  return low_bits(nearest_bits(held, width) + nearest_bits(zero, width), width);
 }
 
 // Long division of the significands, eight bits at a time.
@@ -105,10 +126,10 @@ fn sqrt_is_usual(x: f32) -> bool {
   return is_between(x, 0x1p-64f, 0x1p127f) | (bitcast<u32>(x) == 0u);
 }
 
-fn usual_sqrt_f32(x: f32) -> f32 { return moderate_sqrt(x); }
+fn usual_sqrt(x: f32) -> f32 { return moderate_sqrt(x); }
 
 fn sqrt_f32(x: f32) -> f32 {
-  if sqrt_is_usual(x) { return usual_sqrt_f32(x); }
+  if sqrt_is_usual(x) { return usual_sqrt(x); }
   let bits = bitcast<u32>(x);
   if bits - 1u >= F32_INFINITY - 1u { return nan_if(bits > SIGN_BIT, x); }
   let halving = (normalised(x) >> 24u) - 63;

@@ -20,7 +20,7 @@ fn log_of_bits(bits: i32) -> f32 {
 }
 
 fn log_is_usual(x: f32) -> bool { return is_between(x, 0x1p-126f, F32_LARGEST); }
-fn usual_log_f32(x: f32) -> f32 { return log_of_bits(bitcast<i32>(x)); }
+fn usual_log(x: f32) -> f32 { return log_of_bits(bitcast<i32>(x)); }
 
 fn log_f32(x: f32) -> f32 {
   if magnitude_bits(x) == 0u { return from_bits(SIGN_BIT | F32_INFINITY); }
@@ -37,13 +37,13 @@ fn log1p_in_range(x: f32, shift: i32) -> f32 {
 
 fn log1p_is_usual(x: f32) -> bool { return is_between(x, 0.0, 1.0); }
 
-fn usual_log1p_f32(x: f32) -> f32 {
+fn usual_log1p(x: f32) -> f32 {
   let p = cubic(x, 0.0053645386, -0.030064719, 0.0792029, -0.13753673);
   return fma(x * x, fma(x, cubic(x, p, 0.191536, -0.24857152, 0.3332132), -0.49999648), x);
 }
 
 fn log1p_f32(x: f32) -> f32 {
-  if log1p_is_usual(x) { return usual_log1p_f32(x); }
+  if log1p_is_usual(x) { return usual_log1p(x); }
   const MINUS_ONE = SIGN_BIT | F32_ONE;
   let bits = bitcast<u32>(x);
   var y = select(log1p_in_range(x, 0), x, bits == F32_INFINITY);

@@ -53,7 +53,7 @@ fn pow_is_usual(x: f32, y: f32) -> bool {
   return FUSES_FMA & y_fits & (x_fits | ((bitcast<u32>(x) == 0u) & (y > 0.0)));
 }
 
-fn usual_pow_f32(x: f32, y: f32) -> f32 {
+fn usual_pow(x: f32, y: f32) -> f32 {
   let k = nearest_exponent(bitcast<i32>(x));
   let logarithm = log1p_near_zero(opaque(without_exponent(bitcast<i32>(x), k) - 1.0));
   let n = round(y * f32(k));
@@ -63,7 +63,7 @@ fn usual_pow_f32(x: f32, y: f32) -> f32 {
 }
 
 fn pow_f32(x: f32, y: f32) -> f32 {
-  if pow_is_usual(x, y) { return usual_pow_f32(x, y); }
+  if pow_is_usual(x, y) { return usual_pow(x, y); }
   let n = u32(y) & 15u;
   if i32_to_f32(n) == bitcast<u32>(y) { return pow_by_squares(x, n); }
   if (bitcast<u32>(x) == F32_ONE) | (magnitude_bits(y) == 0u) { return 1.0; }

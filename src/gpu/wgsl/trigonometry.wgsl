@@ -53,11 +53,11 @@ fn sine_ahead(turn: Turn, ahead: u32) -> f32 {
 }
 
 fn sin_is_usual(x: f32) -> bool { return angle_is_usual(x); }
-fn usual_sin_f32(x: f32) -> f32 { return times_sign(sine_ahead(reduce_usual_angle(x), 0u), x); }
+fn usual_sin(x: f32) -> f32 { return times_sign(sine_ahead(reduce_usual_angle(x), 0u), x); }
 fn sin_f32(x: f32) -> f32 { return times_sign(sine_ahead(reduce_angle(x), 0u), x); }
 
 fn cos_is_usual(x: f32) -> bool { return angle_is_usual(x); }
-fn usual_cos_f32(x: f32) -> f32 { return sine_ahead(reduce_usual_angle(x), 1u); }
+fn usual_cos(x: f32) -> f32 { return sine_ahead(reduce_usual_angle(x), 1u); }
 fn cos_f32(x: f32) -> f32 { return sine_ahead(reduce_angle(x), 1u); }
 
 fn tan_f32(x: f32) -> f32 {
