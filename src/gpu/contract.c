@@ -58,10 +58,6 @@ static int emit_constant(shader *shader, const char *name, int64_t value) {
   return (int)value;
 }
 
-static void emit_flag(shader *shader, const char *name, bool value) {
-  EMIT(shader, "const %s = %s;\n", name, value ? "true" : "false");
-}
-
 static void emit_each(shader *shader, const char *name, int64_t count) {
   EMIT(shader, "fn each_%s(seat: Seat) {\n", name);
   for (int i = 0; i < count; i++) EMIT(shader, "  %s(seat, %du);\n", name, i);
@@ -137,9 +133,9 @@ void generate_contract(shader *shader) {
   emit_constant(shader, "THREAD_ROWS", tiling.blocks > 1 ? 2 : 1);
   emit_constant(shader, "THREAD_COLUMNS", tiling.blocks > 2 ? 2 : 1);
   bool whole_steps = product.depth.extent % step == 0;
-  emit_flag(shader, "WHOLE_STEPS", whole_steps);
-  emit_flag(shader, "LEFT_ALONG_DEPTH", product.left.along_depth);
-  emit_flag(shader, "RIGHT_ALONG_DEPTH", product.right.along_depth);
+  shader_flag(shader, "WHOLE_STEPS", whole_steps);
+  shader_flag(shader, "LEFT_ALONG_DEPTH", product.left.along_depth);
+  shader_flag(shader, "RIGHT_ALONG_DEPTH", product.right.along_depth);
   EMIT(shader, "fn product_depth() -> u32 { return %s; }\n\n",
        shader_size(shader, product.depth.extent).text);
   emit_operand_reader(&product, &product.left, "read_left", whole_steps);

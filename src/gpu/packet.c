@@ -146,6 +146,20 @@ static code uniform_value(shader *shader, const operation *op) {
   return count == 1 ? halves[0] : code_of("vec2u(%s, %s)", halves[0].text, halves[1].text);
 }
 
+// Constants are uniforms, so that shaders serve any values; but a 64-bit shift is costly unless the
+// compiler knows how far it goes.
+static bool is_wide_shift_count(const kernel *kernel, int index) {
+  const operation *op = &kernel->instructions[index].op;
+  if (op->prim != PRIM_CONSTANT || wgops_dtype_bits(op->dtype) < 64 || op->immediate >= 64)
+    return false;
+  for (int i = index + 1; i < kernel->count; i++) {
+    const instruction *user = &kernel->instructions[i];
+    bool shifts = user->op.prim == PRIM_SHIFT_LEFT || user->op.prim == PRIM_SHIFT_RIGHT;
+    if (shifts && user->args[1] == index) return true;
+  }
+  return false;
+}
+
 static code index_at(packet *packet, const instruction *instruction, place at) {
   const element_access *access = instruction->access;
   int last = packet->shader->kernel->rank - 1;
@@ -160,6 +174,9 @@ static code index_at(packet *packet, const instruction *instruction, place at) {
 // The value of an instruction without arguments; otherwise empty.
 static code plain_value(packet *packet, int index, place at) {
   const instruction *instruction = &packet->shader->kernel->instructions[index];
+  if (is_wide_shift_count(packet->shader->kernel, index)) {
+    return code_of("vec2u(%du, 0u)", (int)instruction->op.immediate);
+  }
   switch (instruction->op.prim) {
     case PRIM_CONSTANT:
     case PRIM_SCALAR:

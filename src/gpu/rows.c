@@ -152,8 +152,9 @@ static void choose_threads(row_walk *walk) {
 static void choose_slots(row_walk *walk) {
   int64_t needed = ceil_div(walk->length, walk->threads);
   int most = (int)min64(MOST_HELD / walk->packet.lanes, 16);
-  int limit = shader_knob(walk->shader, WGOPS_VECTORS_PER_THREAD, slot_limits,
-                          needed > most ? most / 2 : most);
+  // Here each slot has an exchange between threads to itself.
+  if (walk->shader->kernel->family == FAMILY_SCAN && !walk->side_by_side) most = 4;
+  int limit = shader_knob(walk->shader, WGOPS_VECTORS_PER_THREAD, slot_limits, most);
   int64_t laps = ceil_div(needed, limit);
   walk->slots = (int)ceil_div(needed, laps);
   walk->loops = laps > 1;
@@ -184,9 +185,10 @@ static void emit_locate(const row_walk *walk) {
   int last = kernel->rank - 1;
   EMIT(shader, "struct Spot { in_row: bool, in_rows: bool, flat: u32, width: u32");
   for (int axis = 0; axis <= last; axis++) EMIT(shader, ", c%d: u32", axis);
-  EMIT(shader, " }\n\nfn locate(wanted: u32) -> Spot {\n");
+  EMIT(shader, " }\n\nfn locate(lap: u32, slot: u32) -> Spot {\n");
   EMIT(shader, "  let row = min(own_row, %s);\n", shader_size(shader, walk->count - 1).text);
-  EMIT(shader, "  let number = min(wanted, last_packet());\n");
+  EMIT(shader, "  let wanted = packet_number(lap, slot);\n");
+  EMIT(shader, "  let number = select(min(wanted, last_packet()), wanted, is_full(slot));\n");
   emit_coordinates(walk, AXIS_KEPT, "row");
   emit_coordinates(walk, AXIS_REDUCED, "number");
   index_sum start = sum_start(shader, false, 0);
@@ -219,9 +221,9 @@ void walk_begin(row_walk *walk, shader *shader) {
   shader->uses_subgroups = shader->target->has_subgroups && walk->threads > 1;
   shader->workgroups = ceil_div(walk->count * walk->threads, walk->workgroup_size);
   EMIT(shader, "const ROW_THREADS = %du;\nconst SLOTS = %du;\n", walk->threads, walk->slots);
-  bool in_order = walk->side_by_side && kernel->family == FAMILY_SCAN;
-  EMIT(shader, "const SIDE_BY_SIDE = %s;\nconst SLOTS_IN_ORDER = %s;\n\n",
-       walk->side_by_side ? "true" : "false", in_order ? "true" : "false");
+  shader_flag(shader, "LOOPS", walk->loops);
+  shader_flag(shader, "SIDE_BY_SIDE", walk->side_by_side);
+  shader_flag(shader, "SLOTS_IN_ORDER", walk->side_by_side && kernel->family == FAMILY_SCAN);
   emit_locate(walk);
   total_declare(walk);
   ADD_TO_BODY(walk, "join_row(group, thread);\n");
@@ -237,7 +239,7 @@ code walk_open_function(row_walk *walk, bool gives_total) {
   shader *shader = walk->shader;
   code name = code_of("phase%d", shader->name_count++);
   EMIT(shader, "fn %s(lap: u32, slot: u32) %s{\n", name.text, gives_total ? "-> Total " : "");
-  EMIT(shader, "  let spot = locate(packet_number(lap, slot));\n");
+  EMIT(shader, "  let spot = locate(lap, slot);\n");
   EMIT(shader, "  let flat = spot.flat;\n  let width = spot.width;\n");
   for (int axis = 0; axis < shader->kernel->rank; axis++) {
     EMIT(shader, "  let x%d_0 = spot.c%d;\n", axis, axis);

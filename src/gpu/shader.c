@@ -87,6 +87,10 @@ void shader_divide(shader *shader, const char *dividend, int64_t divisor, const 
   EMIT(shader, "  let %s = %s - %s * %s;\n", remainder, dividend, quotient, size.text);
 }
 
+void shader_flag(shader *shader, const char *name, bool value) {
+  EMIT(shader, "const %s = %s;\n", name, value ? "true" : "false");
+}
+
 void shader_bind(shader *shader, const char *name, const char *element_type,
                  shader_binding binding) {
   shader_fail(shader, LIST_PUSH(&shader->arena, &shader->bindings, binding));

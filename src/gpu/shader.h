@@ -100,6 +100,8 @@ code shader_hidden_zero(shader *shader);
 // Emits `let quotient = ...; let remainder = ...;` for a dividend below 2^30.
 void shader_divide(shader *shader, const char *dividend, int64_t divisor, const char *quotient,
                    const char *remainder);
+// Emits a bool constant.
+void shader_flag(shader *shader, const char *name, bool value);
 // Declares `name` as an array of `element_type`.
 void shader_bind(shader *shader, const char *name, const char *element_type,
                  shader_binding binding);

@@ -17,6 +17,9 @@ fn join_row(group: u32, thread: u32) {
 
 fn lap_count() -> u32 { return last_packet() / (ROW_THREADS * SLOTS) + 1u; }
 
+// Whether every thread's packet in that slot is sure to be within the row.
+fn is_full(slot: u32) -> bool { return !LOOPS && !SLOTS_IN_ORDER && slot + 1u < SLOTS; }
+
 fn packet_number(lap: u32, slot: u32) -> u32 {
   let in_lap = select(slot * ROW_THREADS + own_turn, own_turn * SLOTS + slot, SLOTS_IN_ORDER);
   return lap * ROW_THREADS * SLOTS + in_lap;
