@@ -208,20 +208,44 @@ void tile_load(worker *worker, int step, const target *home) {
   }
 }
 
+// Stores rows whose elements are apart, each as a column.
+static void scatter(worker *worker, const store *store, char *memory, placement at, int64_t rows) {
+  const move_loops *moves = worker->program->simd->moves;
+  const view *value = worker_rows(worker, store->value);
+  int64_t columns = worker->tile.columns;
+  int size = (int)ceil_div(store->bits, 8);
+  int64_t width = at.pitch == 1 && !value->rows && store->bits >= 8 ? rows : 1;
+  for (int64_t row = 0; row < rows; row += width) {
+    int64_t first = at.first + row * at.pitch;
+    char *elements = (char *)view_row(value, row);
+    if (store->bits < 8) {
+      packed_transfer(&(packed_tensor){(uint8_t *)memory, store->bits, moves}, first, at.step,
+                      &(target){elements, 1, columns, 1, 1}, true);
+    } else {
+      moves->copy(&(target){memory + first * size, at.step * size, columns, width, size},
+                  &(view){elements, size, value->pitch, NULL});
+    }
+  }
+}
+
 void tile_store(worker *worker, const store *store, bool streams) {
-  const tile *tile = &worker->tile;
   const move_loops *moves = worker->program->simd->moves;
   placement at = place(worker, store->source->access);
   char *memory = worker->buffers[store->source->buffer].memory;
+  int64_t rows = at.pitch ? worker->tile.rows : 1, columns = at.step ? worker->tile.columns : 1;
+  if (columns > 1 && at.step != 1) {
+    scatter(worker, store, memory, at, rows);
+    return;
+  }
   if (store->bits < 8) {
     worker_evaluate(worker, store->value, NULL);
-    char *elements = (char *)worker_pack(worker, store->value, tile->rows, tile->columns)->data;
+    char *elements = (char *)worker_pack(worker, store->value, rows, columns)->data;
     packed_transfer(&(packed_tensor){(uint8_t *)memory, store->bits, moves}, at.first, at.pitch,
-                    &(target){elements, tile->columns, tile->rows, tile->columns, 1}, true);
+                    &(target){elements, columns, rows, columns, 1}, true);
     return;
   }
   int size = store->bits / 8;
-  target home = {memory + at.first * size, at.pitch * size, tile->rows, tile->columns, size};
+  target home = {memory + at.first * size, at.pitch * size, rows, columns, size};
   if (!streams) expect_more(worker, home.data, at, size);
   const view *value = worker_evaluate(worker, store->value, streams ? NULL : &home);
   if (value->data != home.data) (streams ? moves->stream : moves->copy)(&home, value);

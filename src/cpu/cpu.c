@@ -68,26 +68,28 @@ static wgops_status reserve_scratch(cpu *cpu, int64_t bytes) {
 
 static void cpu_discard(wgops_device *device, executable *executable) {
   (void)device;
-  arena_free(&((map *)executable)->program.arena);
+  job_free((job *)executable);
   free(executable);
 }
 
 static wgops_status cpu_prepare(wgops_device *device, const kernel *kernel,
                                 const wgops_tuning *tuning, executable **out_executable) {
   cpu *cpu = (struct cpu *)device;
-  map *map = malloc(sizeof *map);
-  if (!map) return fail_no_memory();
-  wgops_status status = map_prepare(kernel, tuning, cpu->simd, cpu->team, map);
-  if (status == WGOPS_OK) status = reserve_scratch(cpu, map->worker_bytes * map->threads);
-  if (status != WGOPS_OK) cpu_discard(device, &map->executable);
-  *out_executable = status == WGOPS_OK ? &map->executable : NULL;
+  if (kernel->family != FAMILY_MAP)
+    return fail(WGOPS_UNSUPPORTED, "the CPU cannot run reductions, scans or products yet");
+  job *job = malloc(sizeof *job);
+  if (!job) return fail_no_memory();
+  wgops_status status = job_prepare(map_plan, kernel, tuning, cpu->simd, cpu->team, job);
+  if (status == WGOPS_OK) status = reserve_scratch(cpu, job->thread_bytes * job->threads);
+  if (status != WGOPS_OK) cpu_discard(device, &job->executable);
+  *out_executable = status == WGOPS_OK ? &job->executable : NULL;
   return status;
 }
 
 static wgops_status cpu_launch(wgops_device *device, executable *executable, const buffer *buffers,
                                const uint64_t *scalars) {
   cpu *cpu = (struct cpu *)device;
-  const char *fault = map_launch((map *)executable, buffers, scalars, cpu->scratch);
+  const char *fault = job_launch((job *)executable, buffers, scalars, cpu->scratch);
   if (!cpu->fault) cpu->fault = fault;
   return WGOPS_OK;
 }

@@ -62,13 +62,22 @@ static wgops_status cut_axis(const kernel *kernel, int axis, arena *arena, grid_
   return WGOPS_OK;
 }
 
-// Near-equal pieces of at most `most`, in multiples of `step` where that allows.
-static int64_t even_piece(int64_t extent, int64_t most, int64_t step) {
+int64_t even_piece(int64_t extent, int64_t most, int64_t step) {
   return min64(round_up(ceil_div(extent, ceil_div(extent, most)), step), min64(most, extent));
 }
 
+wgops_status grid_cut(const kernel *kernel, arena *arena, grid *grid) {
+  grid->rank = kernel->rank;
+  for (int axis = 0; axis < grid->rank; axis++) {
+    int64_t piece = axis == grid->row_axis ? grid->rows : 1;
+    grid->axes[axis] = (grid_axis){.piece = axis == grid->rank - 1 ? grid->columns : piece};
+    TRY(cut_axis(kernel, axis, arena, &grid->axes[axis]));
+  }
+  return WGOPS_OK;
+}
+
 wgops_status grid_plan(const kernel *kernel, int64_t elements, arena *arena, grid *out_grid) {
-  grid grid = {.rank = kernel->rank, .tile_count = 1};
+  grid grid = {0};
   choose_row_axis(kernel, &grid);
   int last = kernel->rank - 1;
   int64_t height = grid.row_axis < 0 ? 1 : kernel->extents[grid.row_axis];
@@ -76,13 +85,16 @@ wgops_status grid_plan(const kernel *kernel, int64_t elements, arena *arena, gri
   int64_t most_columns = grid.transposes ? elements / min64(height, side) : elements;
   grid.columns = even_piece(kernel->extents[last], most_columns, BLOCK);
   grid.rows = even_piece(height, elements / grid.columns, grid.transposes ? 16 : 1);
-  for (int axis = 0; axis <= last; axis++) {
-    grid.axes[axis].piece = axis == last ? grid.columns : axis == grid.row_axis ? grid.rows : 1;
-    TRY(cut_axis(kernel, axis, arena, &grid.axes[axis]));
-    grid.tile_count *= grid.axes[axis].piece_count;
-  }
   *out_grid = grid;
-  return WGOPS_OK;
+  return grid_cut(kernel, arena, out_grid);
+}
+
+int64_t grid_count(const grid *grid, uint32_t axes) {
+  int64_t count = 1;
+  for (int axis = 0; axis < grid->rank; axis++) {
+    if (axes >> axis & 1) count *= grid->axes[axis].piece_count;
+  }
+  return count;
 }
 
 static int64_t length_along(const grid *grid, const tile *tile, int axis) {
@@ -95,11 +107,12 @@ static void measure(const grid *grid, tile *tile) {
   tile->columns = length_along(grid, tile, grid->rank - 1);
 }
 
-void grid_seek(const grid *grid, int64_t number, tile *out_tile) {
+void grid_seek(const grid *grid, uint32_t axes, int64_t number, tile *out_tile) {
   for (int axis = grid->rank - 1; axis >= 0; axis--) {
     const grid_axis *cuts = &grid->axes[axis];
-    int64_t pieces = number % cuts->piece_count, start = 0;
-    number /= cuts->piece_count;
+    int64_t count = axes >> axis & 1 ? cuts->piece_count : 1;
+    int64_t pieces = number % count, start = 0;
+    number /= count;
     int edge = 0;
     while (start + pieces * cuts->piece >= cuts->edges[edge]) {
       pieces -= ceil_div(cuts->edges[edge] - start, cuts->piece);
@@ -111,11 +124,11 @@ void grid_seek(const grid *grid, int64_t number, tile *out_tile) {
   measure(grid, out_tile);
 }
 
-uint32_t grid_advance(const grid *grid, tile *tile) {
+uint32_t grid_advance(const grid *grid, uint32_t axes, tile *tile) {
   uint32_t moved = 0;
   for (int axis = grid->rank - 1; axis >= 0; axis--) {
     const grid_axis *cuts = &grid->axes[axis];
-    if (cuts->piece_count == 1) continue;
+    if (cuts->piece_count == 1 || !(axes >> axis & 1)) continue;
     moved |= 1U << axis;
     tile->origin[axis] += length_along(grid, tile, axis);
     if (tile->origin[axis] < cuts->edges[tile->edge[axis]]) break;

@@ -4,7 +4,7 @@
 
 #include "ir/kernel.h"
 
-enum { MAX_TILE = 1 << 16 };
+enum { MAX_TILE = 1 << 16, ALL_AXES = (1 << MAX_AXES) - 1 };
 
 typedef struct grid_axis {
   int64_t piece;  // The most of this axis that a tile takes.
@@ -18,7 +18,6 @@ typedef struct grid {
   int row_axis;  // -1 in a space of rank 1.
   bool transposes;
   int64_t rows, columns;  // Of the largest tile.
-  int64_t tile_count;
   grid_axis axes[MAX_AXES];
 } grid;
 
@@ -30,8 +29,13 @@ typedef struct tile {
 
 // Tiles have at most `elements` points.
 wgops_status grid_plan(const kernel *kernel, int64_t elements, arena *arena, grid *out_grid);
+// Completes a grid whose `row_axis`, `rows` and `columns` are set.
+wgops_status grid_cut(const kernel *kernel, arena *arena, grid *grid);
+// Near-equal pieces of at most `most`, in multiples of `step` where that allows.
+int64_t even_piece(int64_t extent, int64_t most, int64_t step);
 
-// Tiles are numbered in row-major order.
-void grid_seek(const grid *grid, int64_t number, tile *out_tile);
-// Moves on to the next tile, and returns a bit for each axis along which it moved.
-uint32_t grid_advance(const grid *grid, tile *tile);
+// These go along `axes` alone, in row-major order. Seeking goes to the start of the other axes.
+int64_t grid_count(const grid *grid, uint32_t axes);
+void grid_seek(const grid *grid, uint32_t axes, int64_t number, tile *out_tile);
+// Moves on to the next tile, or from the last to the first. Returns the axes along which it moved.
+uint32_t grid_advance(const grid *grid, uint32_t axes, tile *tile);

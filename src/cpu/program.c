@@ -67,6 +67,20 @@ static int add_source(program *program, step_kind kind, const instruction *instr
                             .source = instruction});
 }
 
+static int add_combined(program *program, const instruction *instruction, int first_arg) {
+  uint32_t reduced = kernel_axes(program->kernel, AXIS_REDUCED);
+  uint32_t all = (1U << program->kernel->rank) - 1;
+  primitive prim = instruction->op.prim;
+  int index = program_add(program, (step){.kind = STEP_COMBINED,
+                                          .size = tile_element_size(instruction->op.dtype),
+                                          .args = {first_arg},
+                                          .arg_count = prim != PRIM_DOT,
+                                          .source = instruction});
+  // Its value is laid out along all of these, even where its argument repeats.
+  program->steps.items[index].axes = prim == PRIM_SCAN ? all : all & ~reduced;
+  return index;
+}
+
 static int add_store(program *program, const instruction *instruction, int value) {
   wgops_dtype dtype = program->kernel->instructions[instruction->args[0]].op.dtype;
   program->steps.items[value].uses++;
@@ -87,6 +101,9 @@ static int add_instruction(program *program, const instruction *instruction, con
                               op->dtype, 0);
     case PRIM_LOAD: return add_load(program, instruction, steps_of);
     case PRIM_STORE: return add_store(program, instruction, steps_of[first]);
+    case PRIM_REDUCE:
+    case PRIM_SCAN:
+    case PRIM_DOT: return add_combined(program, instruction, steps_of[first]);
     case PRIM_BITCAST: return steps_of[first];
     case PRIM_CAST:
       return program_add_cast(program, steps_of[first],

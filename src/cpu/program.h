@@ -12,6 +12,7 @@ typedef enum step_kind {
   STEP_LOAD,      // Its arguments are the positions of its terms.
   STEP_INDEX,     // As an int64.
   STEP_INSIDE,
+  STEP_COMBINED,  // A REDUCE, SCAN or DOT. Its family gives it a value before any is asked for.
 } step_kind;
 
 _Static_assert((int)MAX_TERMS <= (int)MAX_OPERANDS, "a load takes its terms as arguments");
@@ -30,7 +31,7 @@ typedef struct step {
   const void *table;
   const char *fault;
   int ahead_lines;            // Its share of prefetching the next tile, for each block.
-  const instruction *source;  // Of a step that has an access.
+  const instruction *source;  // Of a step that has an access, or is combined.
   int packed_bits;            // Of a load whose elements are under a byte.
 } step;
 

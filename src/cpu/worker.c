@@ -94,6 +94,7 @@ static void run_step(worker *worker, int index, const target *home) {
     case STEP_CONSTANT: result->data = (const char *)&step->constant; break;
     case STEP_SCALAR: result->data = (const char *)&worker->scalars[step->constant]; break;
     case STEP_INSIDE: result->data = &truth[tile_is_inside(worker, step->source->access)]; break;
+    case STEP_COMBINED: break;
   }
 }
 
@@ -107,18 +108,30 @@ const view *worker_evaluate(worker *worker, int step, const target *home) {
   return &value->view;
 }
 
-void worker_start(worker *worker, void *scratch, int64_t tile_number) {
+const view *worker_rows(worker *worker, int step) {
+  const view *view = worker_evaluate(worker, step, NULL);
+  if (view->step == worker->program->steps.items[step].size) return view;
+  return worker_pack(worker, step, varies_by_row(view) ? worker->tile.rows : 1,
+                     worker->tile.columns);
+}
+
+void worker_give(worker *worker, int step, view view) {
+  value *value = &worker->values[step];
+  value->view = view;
+  value->is_current = true;
+  value->packed_rows = 0;
+}
+
+void worker_start(worker *worker, void *scratch) {
   worker->values = memset(scratch, 0, (size_t)values_bytes(worker->program));
   worker->spare_slot = (char *)scratch + values_bytes(worker->program);
   worker->unused_slots = worker->spare_slot + slot_bytes(worker->grid);
   worker->free_slots = NULL;
   worker->fault = NULL;
   worker->lookahead_count = 0;
-  grid_seek(worker->grid, tile_number, &worker->tile);
 }
 
-void worker_advance(worker *worker) {
-  uint32_t moved = grid_advance(worker->grid, &worker->tile);
+void worker_forget(worker *worker, uint32_t moved) {
   worker->lookahead_count = 0;
   const program *program = worker->program;
   for (int i = 0; i < program->steps.count; i++) {

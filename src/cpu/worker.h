@@ -45,14 +45,22 @@ typedef struct worker {
 
 // The scratch memory that each worker needs.
 int64_t worker_bytes(const program *program, const grid *grid);
-// Goes to a first tile, once the first four fields are set.
-void worker_start(worker *worker, void *scratch, int64_t tile_number);
-void worker_advance(worker *worker);
+// Call this once the first four fields are set, and then give it a tile.
+void worker_start(worker *worker, void *scratch);
+// Forgets the values that change along some axes, after the tile has moved along them.
+void worker_forget(worker *worker, uint32_t moved);
+static inline void worker_advance(worker *worker, uint32_t axes) {
+  worker_forget(worker, grid_advance(worker->grid, axes, &worker->tile));
+}
 
 // The value of a step on this tile. Given `home`, it may be computed straight into that.
 const view *worker_evaluate(worker *worker, int step, const target *home);
 // An evaluated step's value without gaps or repeats, as `rows` by `columns`.
 const view *worker_pack(worker *worker, int step, int64_t rows, int64_t columns);
+// The value of a step on the whole tile, with the elements of each row adjacent.
+const view *worker_rows(worker *worker, int step);
+// Sets the value of a step on this tile.
+void worker_give(worker *worker, int step, view view);
 // Scratch memory for a step's value.
 char *worker_slot(worker *worker, int step);
 // Gives a step a view that varies as told, at `home` if that suits, and says where to fill it in.
