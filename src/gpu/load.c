@@ -186,31 +186,32 @@ static void read_run(const load *load, int row) {
        load->memory.name.text, run.text, load->memory.name.text);
 }
 
+static void place_run(const load *load, int row) {
+  shader *shader = load->shader;
+  code name = code_of("run%d_%d", load->index, row);
+  const char *run = name.text;
+  EMIT(shader, "  let %s = funnel_%d(%s_low, %s_high, %s_shift);\n", run, load->words, run, run,
+       run);
+  for (int word = 0; word < load->words; word++) {
+    code value = code_of("v%d_%d", load->index, word);
+    code part = code_of("%s[%d]", run, word);
+    if (packet_is_cut(load->packet, load->access)) {
+      part =
+          code_of("%s & bits_between(%s_lanes * %d - %d)", part.text, run, load->bits, word * 32);
+    }
+    if (row) part = packet_merge_rows(value.text, part.text, load->bits, word);
+    EMIT(shader, "  %s%s = %s;\n", row ? "" : "var ", value.text, part.text);
+  }
+}
+
 // Both rows are read before either is used, so that their loads are in flight together.
 static void load_runs(const load *load) {
-  int rows = packet_rows(load->packet);
-  for (int row = 0; row < rows; row++) read_run(load, row);
-  for (int row = 0; row < rows; row++) {
-    code name = code_of("run%d_%d", load->index, row);
-    const char *run = name.text;
-    EMIT(load->shader, "  let %s = funnel_%d(%s_low, %s_high, %s_shift);\n", run, load->words, run,
-         run, run);
-  }
-  for (int word = 0; word < load->words; word++) {
-    code parts[2] = {0};
-    for (int row = 0; row < rows; row++) {
-      code run = code_of("run%d_%d", load->index, row);
-      parts[row] = code_of("%s_%d", run.text, word);
-      EMIT(load->shader, "  let %s = %s[%d]", parts[row].text, run.text, word);
-      if (packet_is_cut(load->packet, load->access)) {
-        EMIT(load->shader, " & bits_between(%s_lanes * %d - %d)", run.text, load->bits, word * 32);
-      }
-      EMIT(load->shader, ";\n");
-    }
-    code merged =
-        rows == 1 ? parts[0] : packet_merge_rows(parts[0].text, parts[1].text, load->bits, word);
-    EMIT(load->shader, "  let v%d_%d = %s;\n", load->index, word, merged.text);
-  }
+  for (int row = 0; row < packet_rows(load->packet); row++) read_run(load, row);
+  place_run(load, 0);
+  if (!load->packet->period) return;
+  EMIT(load->shader, "  if split < %du {\n", load->packet->lanes);
+  place_run(load, 1);
+  EMIT(load->shader, "  }\n");
 }
 
 static value_form load_contiguous(load *load) {

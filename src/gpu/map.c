@@ -39,7 +39,7 @@ static int choose_lanes(shader *shader) {
   const kernel *kernel = shader->kernel;
   int last = kernel->rank - 1;
   int widest = 8;
-  int widest_store = 0;
+  int widest_store = 1;
   int narrowest_store = 64;
   int64_t store_offsets = 0;
   for (int i = 0; i < kernel->count; i++) {
@@ -162,14 +162,26 @@ static int64_t emit_packet_functions(packet *packet, int tall_axis) {
   return count;
 }
 
-// More loads in flight hide latency, but only once there are enough threads to fill the device.
-// Long arithmetic hides it already.
-static int usual_vectors_per_thread(const kernel *kernel, int64_t packets) {
-  int most_cost = 0;
+// More loads in flight hide latency, once there are enough threads to fill the device, and most of
+// all behind long arithmetic. Past the cache, though, memory is fastest when read strictly in
+// order.
+static int usual_vectors_per_thread(const packet *packet, int64_t packets) {
+  const kernel *kernel = packet->shader->kernel;
+  int cost = 0;
+  bool is_lengthy = false;  // Then its arithmetic hides latency already, and needs the registers.
+  int widest_load = 0;
   for (int i = 0; i < kernel->count; i++) {
-    most_cost = (int)max64(most_cost, primitives[kernel->instructions[i].op.prim].cost);
+    const operation *op = &kernel->instructions[i].op;
+    if (packet->forms[i] == PER_ROW) continue;
+    cost += primitives[op->prim].cost * packet->lanes;
+    is_lengthy |= primitives[op->prim].cost >= 30;
+    if (op->prim == PRIM_LOAD && packet->forms[i] == PACKED) {
+      widest_load = (int)max64(widest_load, (int64_t)wgops_dtype_bits(op->dtype) * packet->lanes);
+    }
   }
-  return packets >= 1 << 20 && most_cost < 30 ? 4 : packets >= 1 << 18 ? 2 : 1;
+  if (packets >= 1 << 20 && cost > 128) return is_lengthy ? 2 : 4;
+  if (packets >= 1 << 21 && widest_load >= 128) return 1;
+  return packets >= 1 << 18 ? 2 : 1;
 }
 
 void generate_map(shader *shader) {
@@ -184,9 +196,9 @@ void generate_map(shader *shader) {
                                      : "map/rows";
 
   int64_t packets = emit_packet_functions(&packet, tall_axis);
-  int size = shader_knob(shader, WGOPS_WORKGROUP_SIZE, workgroup_sizes, 128);
   int vectors = shader_knob(shader, WGOPS_VECTORS_PER_THREAD, vector_counts,
-                            usual_vectors_per_thread(kernel, packets));
+                            usual_vectors_per_thread(&packet, packets));
+  int size = shader_knob(shader, WGOPS_WORKGROUP_SIZE, workgroup_sizes, vectors == 4 ? 128 : 256);
   shader->workgroups = ceil_div(packets, (int64_t)size * vectors);
   code body = code_of("map_%d(group, thread);", vectors);
   // A value that is wrong for a while must not raise a fault.

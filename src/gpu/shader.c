@@ -18,6 +18,13 @@ const int vector_sizes[] = {4, 8, 16, 0};
 
 enum { UNIFORM_EXTENTS = 1, BAKED_EXTENTS = 2 };
 
+// These take the place of the library's functions, and are an instruction or two each.
+static const char with_u64[] =
+    "fn scale_down(x: u32, by: u32) -> u32 { return u32((u64(x << 2u) * u64(by)) >> 32u); }\n"
+    "fn funnel(low: u32, high: u32, shift: u32) -> u32 {\n"
+    "  return u32(((u64(high) << 32u) | u64(low)) >> (shift & 31u));\n"
+    "}\n";
+
 code code_of(const char *format, ...) {
   code code;
   va_list arguments;
@@ -80,9 +87,7 @@ void shader_divide(shader *shader, const char *dividend, int64_t divisor, const 
     EMIT(shader, "%s / %s;\n", dividend, size.text);
   } else {
     code factor = shader_size(shader, ceil_div((int64_t)1 << (30 + ceil_log2(divisor)), divisor));
-    EMIT(shader, "%s(%s, %s) >> ceil_log2(%s);\n",
-         shader->target->has_u64 ? "scale_down_u64" : "scale_down", dividend, factor.text,
-         size.text);
+    EMIT(shader, "scale_down(%s, %s) >> ceil_log2(%s);\n", dividend, factor.text, size.text);
   }
   EMIT(shader, "  let %s = %s - %s * %s;\n", remainder, dividend, quotient, size.text);
 }
@@ -138,6 +143,7 @@ wgops_status shader_finish(shader *shader) {
   }
   EMIT(shader, "@group(0) @binding(0) var<uniform> uniforms: array<vec4u, %d>;\n%s",
        shader->uniforms.count / 4, text_string(&shader->declarations));
+  if (target->has_u64) EMIT(shader, "%s", with_u64);
   for (int knob = 0; knob < WGOPS_KNOB_COUNT; knob++) {
     if (!shader->choices[knob]) shader->tuning.knobs[knob] = 0;
   }

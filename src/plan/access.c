@@ -176,7 +176,7 @@ static bool find_cut(const slot *slot, const coordinate *column, int64_t boundar
 bool access_through_join(slot *slot, element_access out_parts[2], int *out_axis) {
   const expr *join = slot->expr;
   int64_t row = join->length + join->step;
-  coordinate coordinates[2];
+  coordinate coordinates[2] = {0};
   int64_t steps = 0;
   if (!take_apart(slot, 2, (int64_t[]){join->count / row, row}, coordinates) ||
       !find_cut(slot, &coordinates[1], join->length, out_axis, &steps)) {

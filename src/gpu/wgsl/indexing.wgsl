@@ -18,8 +18,6 @@ fn scale_down(x: u32, factor: u32) -> u32 {
   return ((top * high) << 2u) + (middle >> 14u);
 }
 
-fn scale_down_u64(x: u32, factor: u32) -> u32 { return u32((u64(x << 2u) * u64(factor)) >> 32u); }
-
 fn position(index: vec2u, extent: u32, wraps: bool) -> u32 {
   let from_end = index.x + extent;
   let negative = wraps & (index.y == ~0u) & (from_end < index.x);
