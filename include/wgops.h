@@ -230,6 +230,7 @@ typedef struct wgops_op_info {
   const char *inputs;   // "data indices"; `name?` is optional and `name...` repeats.
   const char *outputs;  // Likewise.
   const char *attrs;    // "axis=0 to"; a default follows `=`, and `name?` is optional without one.
+  uint32_t typed_inputs;  // Bit n is clear if input n must have the dtype of the one before it.
 } wgops_op_info;
 
 // Returns false once `index` is past the table's end.

@@ -33,8 +33,14 @@ wgops_status op_row_find(const char *name, const op_row **out_row) {
 }
 
 wgops_op_info op_row_info(const op_row *row) {
-  return (wgops_op_info){row->name, row->first_opset, row->inputs,
-                         row->outputs ? row->outputs : "y", row->attrs ? row->attrs : ""};
+  uint32_t typed_inputs = 0;
+  for (int n = 0; n < MAX_TYPED_INPUTS; n++) typed_inputs |= (uint32_t)(row->dtypes[n] != 0) << n;
+  return (wgops_op_info){.name = row->name,
+                         .first_opset = row->first_opset,
+                         .inputs = row->inputs,
+                         .outputs = row->outputs ? row->outputs : "y",
+                         .attrs = row->attrs ? row->attrs : "",
+                         .typed_inputs = typed_inputs};
 }
 
 bool wgops_op_at(int index, wgops_op_info *out_info) {
