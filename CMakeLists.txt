@@ -57,3 +57,8 @@ if(WGOPS_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+# Python would have to be started under the sanitizers to load a library built with them.
+if(SKBUILD OR (WGOPS_TESTS AND NOT WGOPS_SANITIZE))
+  add_subdirectory(python)
+endif()

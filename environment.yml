@@ -8,4 +8,5 @@ dependencies:
   - libvulkan-loader
   - sleef=3.9
   - jansson
+  - dlpack
   - libprotobuf=6.33

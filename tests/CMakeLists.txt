@@ -3,6 +3,7 @@ set(WGOPS_TEST_PREFIX ${PROJECT_SOURCE_DIR}/.deps/test CACHE PATH "Where the tes
 if(NOT EXISTS ${WGOPS_TEST_PREFIX}/bin/pytest)
   install_environment(${CMAKE_CURRENT_SOURCE_DIR}/environment.yml ${WGOPS_TEST_PREFIX})
 endif()
+set(Python_EXECUTABLE ${WGOPS_TEST_PREFIX}/bin/python PARENT_SCOPE)
 find_library(cmocka_LIBRARY cmocka HINTS ${WGOPS_TEST_PREFIX}/lib REQUIRED)
 find_path(cmocka_INCLUDE_DIR cmocka.h HINTS ${WGOPS_TEST_PREFIX}/include REQUIRED)
 file(GLOB lavapipe ${WGOPS_TEST_PREFIX}/share/vulkan/icd.d/lvp_icd*.json)
@@ -23,6 +24,7 @@ set(test_environment
   XDG_RUNTIME_DIR=${CMAKE_CURRENT_BINARY_DIR}
   OMP_WAIT_POLICY=passive
   LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp
+  PYTHONPATH=${PROJECT_BINARY_DIR}/python
   WGOPS=${PROJECT_BINARY_DIR}/wgops)
 
 function(register_test name)

@@ -1,0 +1,121 @@
+// Python objects as the inputs of a call. Arrays are borrowed where they are dense.
+#include "binding.h"
+
+bool operands_open(operands *operands, int input_count, int output_count) {
+  size_t inputs = (size_t)input_count, tensors = inputs + (size_t)output_count;
+  struct loan *loans = PyMem_Calloc(1, inputs * sizeof *loans + tensors * sizeof(wgops_tensor *));
+  if (!loans) {
+    PyErr_NoMemory();
+    return false;
+  }
+  wgops_tensor **handles = (wgops_tensor **)(loans + inputs);
+  *operands = (struct operands){input_count, handles, handles + inputs, loans};
+  return true;
+}
+
+// The caller's own references keep the device's tensors alive, so nothing here takes its lock.
+void operands_close(operands *operands) {
+  for (int i = 0; i < operands->count; i++) {
+    wgops_tensor_release(operands->inputs[i]);
+    PyBuffer_Release(&operands->loans[i].view);
+  }
+  PyMem_Free(operands->loans);
+}
+
+static bool borrow(operands *operands, int index, wgops_dtype dtype, const wgops_shape *shape,
+                   void *data) {
+  return succeeded(wgops_tensor_borrow(dtype, *shape, data, NULL, NULL, &operands->inputs[index]));
+}
+
+// Formats with a prefix are left out, as NumPy writes one for swapped or unaligned elements.
+static wgops_dtype dtype_of_view(const Py_buffer *view) {
+  static const wgops_dtype by_size[][9] = {
+      {[1] = WGOPS_I8, [2] = WGOPS_I16, [4] = WGOPS_I32, [8] = WGOPS_I64},
+      {[1] = WGOPS_U8, [2] = WGOPS_U16, [4] = WGOPS_U32, [8] = WGOPS_U64},
+      {[2] = WGOPS_F16, [4] = WGOPS_F32, [8] = WGOPS_F64},
+      {[1] = WGOPS_BOOL},
+  };
+  static const char *const letters[] = {"bhilq", "BHILQ", "efd", "?"};
+  if (strlen(view->format) != 1 || view->itemsize > 8) return WGOPS_NO_DTYPE;
+  for (size_t kind = 0; kind < sizeof letters / sizeof *letters; kind++) {
+    if (strchr(letters[kind], view->format[0])) return by_size[kind][view->itemsize];
+  }
+  return WGOPS_NO_DTYPE;
+}
+
+// Gives WGOPS_NO_DTYPE, with no exception, unless the object's memory can be used as it is.
+static wgops_dtype view_in_place(PyObject *object, Py_buffer *view, wgops_shape *out_shape) {
+  if (!PyObject_CheckBuffer(object) ||
+      PyObject_GetBuffer(object, view, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT) < 0) {
+    PyErr_Clear();
+    return WGOPS_NO_DTYPE;
+  }
+  wgops_dtype dtype = view->ndim <= WGOPS_MAX_RANK ? dtype_of_view(view) : WGOPS_NO_DTYPE;
+  // NumPy's scalars of other dtypes, such as bfloat16, may pose as bytes.
+  if (!dtype || (dtype == WGOPS_U8 && !PySequence_Check(object))) {
+    PyBuffer_Release(view);
+    return WGOPS_NO_DTYPE;
+  }
+  out_shape->rank = view->ndim;
+  for (int axis = 0; axis < view->ndim; axis++) out_shape->dims[axis] = view->shape[axis];
+  return dtype;
+}
+
+static wgops_dtype view_converted(PyObject *object, Py_buffer *view, wgops_shape *out_shape) {
+  PyObject *dense = call_arrays("dense", PyTuple_Pack(1, object));
+  const char *name;
+  PyObject *sizes;
+  wgops_dtype dtype = WGOPS_NO_DTYPE;
+  if (dense && PyArg_ParseTuple(dense, "y*sO!", view, &name, &PyTuple_Type, &sizes) &&
+      succeeded(wgops_dtype_parse(name, &dtype))) {
+    out_shape->rank = (int)PyTuple_Size(sizes);  // The library refuses too great a rank.
+    for (int axis = 0; axis < out_shape->rank && axis < WGOPS_MAX_RANK; axis++) {
+      out_shape->dims[axis] = PyLong_AsLongLong(PyTuple_GetItem(sizes, axis));
+    }
+  }
+  Py_XDECREF(dense);
+  return dtype;
+}
+
+bool operands_set(operands *operands, int index, PyObject *object) {
+  if (Py_IS_TYPE(object, tensor_type)) {
+    operands->inputs[index] = wgops_tensor_retain(((Tensor *)object)->handle);
+    return device_check(((Tensor *)object)->device);
+  }
+  Py_buffer *view = &operands->loans[index].view;
+  wgops_shape shape = {0};
+  wgops_dtype dtype = view_in_place(object, view, &shape);
+  if (!dtype) dtype = view_converted(object, view, &shape);
+  return dtype && borrow(operands, index, dtype, &shape, view->buf);
+}
+
+bool operands_set_number(operands *operands, int index, PyObject *number, wgops_dtype dtype) {
+  double value = PyFloat_AsDouble(number);
+  bool is_float = wgops_dtype_classify(dtype) == WGOPS_CLASS_FLOAT;
+  uint64_t bits = is_float || !PyLong_Check(number)
+                      ? wgops_element_from_double(dtype, value)
+                      : wgops_element_cast(WGOPS_U64, dtype, PyLong_AsUnsignedLongLongMask(number));
+  if (PyErr_Occurred()) return false;
+  if (!is_float && wgops_element_to_double(dtype, bits) != value) {
+    wgops_set_last_error("%.17g does not fit %s; cast the tensor first", value,
+                         wgops_dtype_name(dtype));
+    return succeeded(WGOPS_INVALID);
+  }
+  uint64_t *element = &operands->loans[index].number;
+  wgops_element_store(dtype, element, 0, bits);
+  return borrow(operands, index, dtype, &(wgops_shape){0}, element);
+}
+
+wgops_tensor *operand_copy(PyObject *object, const Device *device) {
+  operands source;
+  if (!operands_open(&source, 1, 0)) return NULL;
+  wgops_tensor *copy = NULL;
+  if (operands_set(&source, 0, object)) {
+    wgops_status status;
+    WITHOUT_GIL(status =
+                    wgops_tensor_copy(source.inputs[0], device ? device->handle : NULL, &copy));
+    succeeded(status);
+  }
+  operands_close(&source);
+  return copy;
+}
