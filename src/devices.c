@@ -30,16 +30,9 @@ static wgops_status open_named(const char *name, const wgops_device_options *opt
   return gpu_open((int)number - 1, options, out_device);
 }
 
-wgops_status wgops_device_open(const wgops_device_options *options, wgops_device **out_device) {
-  REQUIRE(out_device);
-  *out_device = NULL;
-  static const wgops_device_options defaults;
-  if (!options) options = &defaults;
-  if (options->threads < 0) return fail(WGOPS_INVALID, "%d threads are too few", options->threads);
-  const char *name = options->name ? options->name : getenv("WGOPS_DEVICE");
-  TRY(open_named(name && *name ? name : "auto", options, out_device));
+static const wgops_device_options defaults;
 
-  wgops_device *device = *out_device;
+static wgops_status finish_opening(wgops_device *device, const wgops_device_options *options) {
   device->references = 1;
   device->free_caches = plan_free_caches;
   pthread_mutexattr_t recursive;
@@ -49,4 +42,25 @@ wgops_status wgops_device_open(const wgops_device_options *options, wgops_device
   pthread_mutexattr_destroy(&recursive);
   if (!options->untuned) tuning_cache_load(device);
   return WGOPS_OK;
+}
+
+wgops_status wgops_device_open(const wgops_device_options *options, wgops_device **out_device) {
+  REQUIRE(out_device);
+  *out_device = NULL;
+  if (!options) options = &defaults;
+  if (options->threads < 0) return fail(WGOPS_INVALID, "%d threads are too few", options->threads);
+  const char *name = options->name ? options->name : getenv("WGOPS_DEVICE");
+  TRY(open_named(name && *name ? name : "auto", options, out_device));
+  return finish_opening(*out_device, options);
+}
+
+wgops_status wgops_device_adopt(WGPUAdapter adapter, WGPUDevice device,
+                                const wgops_device_options *options, wgops_device **out_device) {
+  REQUIRE(out_device);
+  *out_device = NULL;
+  REQUIRE(adapter);
+  REQUIRE(device);
+  if (!options) options = &defaults;
+  TRY(gpu_adopt(adapter, device, options, out_device));
+  return finish_opening(*out_device, options);
 }

@@ -52,8 +52,8 @@ int wgops_copy_variant_count(const wgops_device *device) {
 
 wgops_status wgops_copy_run(wgops_device *device, int variant, const wgops_tensor *from,
                             wgops_tensor *to) {
-  if (from->device != device || to->device != device || from == to || variant < 0 ||
-      variant >= wgops_copy_variant_count(device)) {
+  if (from->device != device || to->device != device || from == to || from->borrowed ||
+      to->borrowed || variant < 0 || variant >= wgops_copy_variant_count(device)) {
     return fail(WGOPS_INVALID, "a copy takes two tensors on its device, and one of its variants");
   }
   device_lock(device);
@@ -63,7 +63,7 @@ wgops_status wgops_copy_run(wgops_device *device, int variant, const wgops_tenso
 }
 
 wgops_status wgops_arithmetic_run(wgops_device *device, double operations, wgops_tensor *sink) {
-  if (sink->device != device || tensor_bytes(sink) < BUFFER_PADDING ||
+  if (sink->device != device || sink->borrowed || tensor_bytes(sink) < BUFFER_PADDING ||
       !(operations >= 0 && operations < 0x1p48)) {
     return fail(WGOPS_INVALID, "arithmetic takes under 2^48 operations, and a sink on its device");
   }

@@ -38,6 +38,9 @@ typedef struct executor {
 
   wgops_status (*allocate)(wgops_device *device, int64_t bytes, void **out_memory);
   void (*deallocate)(wgops_device *device, void *memory);
+  // Optional. True if the executor still needs a buffer that is given to the pool, and will itself
+  // give it later.
+  bool (*keeps)(const buffer *buffer);
   wgops_status (*write)(wgops_device *device, const buffer *to, const void *data, int64_t bytes);
   // Waits, as `wait` does.
   wgops_status (*read)(wgops_device *device, const buffer *from, void *out_data, int64_t bytes);
@@ -49,6 +52,8 @@ typedef struct executor {
   // Instructions index `buffers` by their `buffer`, and `scalars` by their `immediate`.
   wgops_status (*launch)(wgops_device *device, executable *executable, const buffer *buffers,
                          const uint64_t *scalars);
+  // Optional. Follows the launches of one run.
+  wgops_status (*end_run)(wgops_device *device);
   // Reports the first fault since the last wait as WGOPS_BAD_VALUE, with the instruction's text.
   wgops_status (*wait)(wgops_device *device);
 

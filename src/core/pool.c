@@ -56,7 +56,7 @@ wgops_status pool_take(wgops_device *device, int64_t bytes, buffer *out_buffer) 
 }
 
 void pool_give(wgops_device *device, buffer buffer) {
-  if (!buffer.memory) return;
+  if (!buffer.memory || (device->executor->keeps && device->executor->keeps(&buffer))) return;
   if (device->pool.count == POOL_CAPACITY) free_oldest(device);
   device->pool.idle[device->pool.count++] = buffer;
   device->pool.idle_bytes += buffer.capacity;

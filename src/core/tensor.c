@@ -7,8 +7,8 @@
 #include "core/shape.h"
 #include "core/status.h"
 
-static wgops_status tensor_without_memory(wgops_dtype dtype, const wgops_shape *shape,
-                                          wgops_tensor **out_tensor) {
+wgops_status tensor_without_memory(wgops_dtype dtype, const wgops_shape *shape,
+                                   wgops_tensor **out_tensor) {
   if (!wgops_dtype_bits(dtype)) return fail(WGOPS_INVALID, "%d is not a dtype", (int)dtype);
   TRY(shape_validate(shape));
   wgops_tensor *tensor = malloc(sizeof *tensor);
@@ -29,8 +29,7 @@ static wgops_status give_memory(wgops_tensor *tensor, wgops_device *device) {
   return device_unlock(device, pool_take(device, tensor_bytes(tensor), &tensor->buffer));
 }
 
-// Hands the tensor to the caller, unless making it failed.
-static wgops_status deliver(wgops_status status, wgops_tensor *tensor, wgops_tensor **out_tensor) {
+wgops_status tensor_deliver(wgops_status status, wgops_tensor *tensor, wgops_tensor **out_tensor) {
   if (status != WGOPS_OK) wgops_tensor_release(tensor);
   *out_tensor = status == WGOPS_OK ? tensor : NULL;
   return status;
@@ -45,7 +44,7 @@ wgops_status wgops_tensor_create(wgops_device *device, wgops_dtype dtype, wgops_
   if (status == WGOPS_OK && data) {
     status = wgops_tensor_write(tensor, data, wgops_tensor_bytes(tensor));
   }
-  return deliver(status, tensor, out_tensor);
+  return tensor_deliver(status, tensor, out_tensor);
 }
 
 wgops_status wgops_tensor_borrow(wgops_dtype dtype, wgops_shape shape, void *data,
@@ -54,17 +53,17 @@ wgops_status wgops_tensor_borrow(wgops_dtype dtype, wgops_shape shape, void *dat
   REQUIRE(out_tensor);
   wgops_tensor *tensor = NULL;
   wgops_status status = tensor_without_memory(dtype, &shape, &tensor);
-  if (status != WGOPS_OK) return deliver(status, tensor, out_tensor);
+  if (status != WGOPS_OK) return tensor_deliver(status, tensor, out_tensor);
   tensor->borrowed = true;
   if (tensor->count && (!data || (uintptr_t)data % (uintptr_t)dtype_bytes(dtype, 1))) {
     status = fail(WGOPS_INVALID, "borrowed memory is NULL or not aligned for %s",
                   wgops_dtype_name(dtype));
-    return deliver(status, tensor, out_tensor);
+    return tensor_deliver(status, tensor, out_tensor);
   }
   tensor->buffer = (buffer){.memory = data, .capacity = tensor_bytes(tensor)};
   tensor->on_release = on_release;
   tensor->owner = owner;
-  return deliver(WGOPS_OK, tensor, out_tensor);
+  return tensor_deliver(WGOPS_OK, tensor, out_tensor);
 }
 
 wgops_tensor *wgops_tensor_retain(wgops_tensor *tensor) {
@@ -125,7 +124,8 @@ wgops_status wgops_tensor_write(wgops_tensor *tensor, const void *data, size_t b
     return WGOPS_OK;
   }
   device_lock(device);
-  tensor->mirrored = !device_shares_host_memory(device) && bytes <= sizeof tensor->mirror;
+  tensor->mirrored = !device_shares_host_memory(device) && !tensor->shared_buffer &&
+                     bytes <= sizeof tensor->mirror;
   if (tensor->mirrored) host_copy(tensor->mirror, data, (int64_t)bytes);
   return device_unlock(device,
                        device->executor->write(device, &tensor->buffer, data, (int64_t)bytes));
@@ -159,7 +159,7 @@ wgops_status wgops_tensor_copy(const wgops_tensor *tensor, wgops_device *device,
     if (status == WGOPS_OK) {
       status = wgops_tensor_read(tensor, copy->buffer.memory, wgops_tensor_bytes(copy));
     }
-    return deliver(status, copy, out_tensor);
+    return tensor_deliver(status, copy, out_tensor);
   }
   wgops_tensor *staged = NULL;
   if (!device_shares_host_memory(tensor->device)) status = wgops_tensor_copy(tensor, NULL, &staged);
@@ -168,5 +168,5 @@ wgops_status wgops_tensor_copy(const wgops_tensor *tensor, wgops_device *device,
                                  (staged ? staged : tensor)->buffer.memory, &copy);
   }
   wgops_tensor_release(staged);
-  return deliver(status, copy, out_tensor);
+  return tensor_deliver(status, copy, out_tensor);
 }

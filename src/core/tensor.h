@@ -13,11 +13,17 @@ struct wgops_tensor {
   bool borrowed;
   void (*on_release)(void *owner);
   void *owner;
+  const void *shared_buffer;  // The WGPUBuffer, if the caller's commands may use it too.
   // A small GPU tensor keeps what the host last wrote, so that one holding axes or a shape can
   // select a schedule without a wait. A kernel that overwrites it must clear `mirrored`.
   bool mirrored;
   uint64_t mirror[2 * WGOPS_MAX_RANK];
 };
+
+wgops_status tensor_without_memory(wgops_dtype dtype, const wgops_shape *shape,
+                                   wgops_tensor **out_tensor);
+// Hands the tensor to the caller, unless making it failed.
+wgops_status tensor_deliver(wgops_status status, wgops_tensor *tensor, wgops_tensor **out_tensor);
 
 static inline int64_t tensor_bytes(const wgops_tensor *tensor) {
   return dtype_bytes(tensor->dtype, tensor->count);

@@ -2,6 +2,7 @@
 
 #include "core/dtype.h"
 #include "core/numbers.h"
+#include "gpu/loose.h"
 
 static code size_of_width(const index_sum *sum, int64_t value) {
   code low = shader_size(sum->shader, value);
@@ -36,6 +37,16 @@ void sum_add(index_sum *sum, const char *factor, int64_t stride) {
 
 const char *wgsl_words(int bits) { return bits <= 32 ? "u32" : bits <= 64 ? "vec2u" : "vec4u"; }
 
+static code unit_of(const bound_memory *memory, const char *name, const char *unit) {
+  if (!memory->loose) return code_of("%s[%s]", name, unit);
+  return memory->atomic ? code_of("%s_words[%s(%s)]", name, name, unit)
+                        : code_of("%s(%s)", name, unit);
+}
+
+code memory_at(const bound_memory *memory, const char *unit) {
+  return unit_of(memory, memory->name.text, unit);
+}
+
 // Reads through several bindings, each a power of two in size.
 static void declare_wide_reader(const bound_memory *memory, int count) {
   shader *shader = memory->shader;
@@ -46,9 +57,11 @@ static void declare_wide_reader(const bound_memory *memory, int count) {
   text_add(out, "  let at = unit.x & %uu;\n  switch right_u64(unit, %du).x {\n", (1U << shift) - 1,
            shift);
   for (int part = 1; part < count; part++) {
-    text_add(out, "    case %du: { return %s_%d[at]; }\n", part, name, part);
+    text_add(out, "    case %du: { return %s; }\n", part,
+             unit_of(memory, code_of("%s_%d", name, part).text, "at").text);
   }
-  text_add(out, "    default: { return %s_0[at]; }\n  }\n}\n", name);
+  text_add(out, "    default: { return %s; }\n  }\n}\n",
+           unit_of(memory, code_of("%s_0", name).text, "at").text);
 }
 
 // How many bindings it takes to cover an instruction's access, from the byte `out_start` on.
@@ -81,7 +94,9 @@ bound_memory bind_memory(shader *shader, int index, int unit_bits, bool atomic) 
                          .element_bits = bits,
                          .unit_bits = unit_bits,
                          .first_element = start * 8 / bits,
-                         .wide = count > 1};
+                         .wide = count > 1,
+                         .atomic = atomic,
+                         .loose = shader->loose[index]};
   if (is_store && memory.wide) {
     shader_fail(
         shader,
@@ -92,24 +107,38 @@ bound_memory bind_memory(shader *shader, int index, int unit_bits, bool atomic) 
   if (shader->bound[index]) return memory;
   shader->bound[index] = true;
   for (int part = 0; part < count; part++) {
-    shader_bind(
-        shader, (memory.wide ? code_of("%s_%d", memory.name.text, part) : memory.name).text,
-        atomic ? "atomic<u32>" : wgsl_words(unit_bits),
-        (shader_binding){move->buffer, start + part * profile->max_binding_bytes, is_store});
+    code name = memory.wide ? code_of("%s_%d", memory.name.text, part) : memory.name;
+    shader_binding binding = {move->buffer, start + part * profile->max_binding_bytes,
+                              .writable = is_store};
+    if (memory.loose) {
+      loose_bind(&memory, name.text, binding);
+    } else {
+      shader_bind(shader, name.text, atomic ? "atomic<u32>" : wgsl_words(unit_bits), binding);
+    }
   }
   if (memory.wide) declare_wide_reader(&memory, count);
   return memory;
 }
 
-code memory_unit(const bound_memory *memory, const index_sum *index, int units_on) {
+static code unit_number(const bound_memory *memory, const index_sum *index) {
   int shift = floor_log2(memory->unit_bits / memory->element_bits);
+  return shift ? code_of("(%s >> %du)", index->name.text, shift) : index->name;
+}
+
+code memory_unit(const bound_memory *memory, const index_sum *index, int units_on) {
   if (memory->wide) {
+    int shift = floor_log2(memory->unit_bits / memory->element_bits);
     return code_of("%s(add_u64(right_u64(%s, %du), vec2u(%du, 0u)))", memory->name.text,
                    index->name.text, shift, units_on);
   }
-  code unit = shift ? code_of("(%s >> %du)", index->name.text, shift) : index->name;
+  code unit = unit_number(memory, index);
   if (units_on) unit = code_of("%s + %du", unit.text, units_on);
-  return code_of("%s[%s]", memory->name.text, unit.text);
+  return memory_at(memory, unit.text);
+}
+
+void memory_write(const bound_memory *memory, const index_sum *index, const char *value) {
+  EMIT(memory->shader, memory->loose ? "  %s(%s, %s);\n" : "  %s[%s] = %s;\n", memory->name.text,
+       unit_number(memory, index).text, value);
 }
 
 code memory_element(const bound_memory *memory, const index_sum *index) {

@@ -24,12 +24,17 @@ typedef struct bound_memory {
   int element_bits, unit_bits;
   int64_t first_element;  // The one at the start of the binding.
   bool wide;              // It spans several bindings, so its indices need 64 bits.
+  bool atomic, loose;
 } bound_memory;
 
 bool spans_bindings(const shader *shader, int index);
 // Declares the bindings, on the first call for each instruction. `atomic` is for a STORE.
 bound_memory bind_memory(shader *shader, int index, int unit_bits, bool atomic);
+// Reads the unit of that number, or for atomic memory refers to it. The memory must not be wide.
+code memory_at(const bound_memory *memory, const char *unit);
 // Reads the unit that holds the element at `index`, or one so many `units_on`.
 code memory_unit(const bound_memory *memory, const index_sum *index, int units_on);
+// Emits a store of the whole unit that holds the element at `index`.
+void memory_write(const bound_memory *memory, const index_sum *index, const char *value);
 // Reads the element at `index`. The units must be the smallest that hold one.
 code memory_element(const bound_memory *memory, const index_sum *index);

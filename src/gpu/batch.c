@@ -6,12 +6,7 @@
 #include "core/numbers.h"
 #include "gpu/runtime.h"
 
-enum {
-  FIRST_BATCH = 40,
-  LONGEST_BATCH = 1024,
-  LONGEST_TIMED_BATCH = 4096,
-  UNIFORM_ALIGNMENT = 256
-};
+enum { FIRST_BATCH = 40, LONGEST_BATCH = 1024, LONGEST_TIMED_BATCH = 4096 };
 
 // In the time that the host takes to encode a dispatch, the fastest GPUs do this many points.
 enum { POINTS_PER_ENCODING = 1 << 20 };
@@ -114,6 +109,10 @@ wgops_status batch_submit(gpu *gpu) {
   batch->dispatches = 0;
   batch->work = 0;
   return status;
+}
+
+wgops_status gpu_end_run(wgops_device *device) {
+  return gpu_of(device)->is_adopted ? batch_submit(gpu_of(device)) : WGOPS_OK;
 }
 
 wgops_status gpu_timer_start(wgops_device *device) {

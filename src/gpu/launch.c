@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "gpu/loose.h"
 #include "gpu/runtime.h"
 
 // Faults are static texts, so a device meets only a few.
@@ -11,13 +12,13 @@ static void remember_fault(gpu *gpu, const char *fault) {
   gpu->faults[at] = fault;
 }
 
-wgops_status gpu_kernel_create(gpu *gpu, wgops_status (*generate)(shader *shader),
-                               const kernel *kernel, const wgops_tuning *tuning,
-                               executable **out_executable) {
+static wgops_status create(gpu *gpu, wgops_status (*generate)(shader *shader), const shader *blank,
+                           executable **out_executable) {
   gpu_kernel *made = calloc(1, sizeof *made);
   if (!made) return fail_no_memory();
   shader *shader = &made->shader;
-  *shader = (struct shader){.target = &gpu->target, .kernel = kernel, .tuning = *tuning};
+  *shader = *blank;
+  made->asked = blank->tuning;
   wgops_status status = generate(shader);
   if (status == WGOPS_OK) status = pipeline_acquire(gpu, shader, &made->pipeline);
   if (status != WGOPS_OK) {
@@ -35,6 +36,13 @@ wgops_status gpu_kernel_create(gpu *gpu, wgops_status (*generate)(shader *shader
   return WGOPS_OK;
 }
 
+wgops_status gpu_kernel_create(gpu *gpu, wgops_status (*generate)(shader *shader),
+                               const kernel *kernel, const wgops_tuning *tuning,
+                               executable **out_executable) {
+  shader blank = {.target = &gpu->target, .kernel = kernel, .tuning = *tuning};
+  return create(gpu, generate, &blank, out_executable);
+}
+
 wgops_status gpu_prepare(wgops_device *device, const kernel *kernel, const wgops_tuning *tuning,
                          executable **out_executable) {
   return gpu_kernel_create(gpu_of(device), shader_generate, kernel, tuning, out_executable);
@@ -42,6 +50,7 @@ wgops_status gpu_prepare(wgops_device *device, const kernel *kernel, const wgops
 
 void gpu_discard(wgops_device *device, executable *executable) {
   gpu_kernel *kernel = (gpu_kernel *)executable;
+  if (kernel->loose) gpu_discard(device, &kernel->loose->base);
   // A new pipeline could get this one's address.
   gpu_of(device)->batch.pipeline = NULL;
   pipeline_release(kernel->pipeline);
@@ -49,9 +58,45 @@ void gpu_discard(wgops_device *device, executable *executable) {
   free(kernel);
 }
 
+static bool find_loose_moves(const kernel *kernel, const buffer *buffers, bool *out_loose) {
+  bool found = false;
+  for (int i = 0; i < kernel->count; i++) {
+    const instruction *move = &kernel->instructions[i];
+    if (move->op.prim != PRIM_LOAD && move->op.prim != PRIM_STORE) continue;
+    out_loose[i] = memory_of(&buffers[move->buffer])->is_loose;
+    found |= out_loose[i];
+  }
+  return found;
+}
+
+// Exchanges the kernel for a variant that keeps within these buffers, if any of them is loose.
+static wgops_status fit_to_buffers(gpu *gpu, const buffer *buffers, gpu_kernel **kernel) {
+  gpu_kernel *usual = *kernel;
+  shader blank = {.target = &gpu->target, .kernel = usual->shader.kernel, .tuning = usual->asked};
+  if (!blank.kernel || !find_loose_moves(blank.kernel, buffers, blank.loose)) return WGOPS_OK;
+  if (!usual->loose || memcmp(usual->loose->shader.loose, blank.loose, sizeof blank.loose) != 0) {
+    executable *variant = NULL;
+    TRY(create(gpu, shader_generate, &blank, &variant));
+    if (usual->loose) gpu_discard(&gpu->base, &usual->loose->base);
+    usual->loose = (gpu_kernel *)variant;
+  }
+  shader *shader = &usual->loose->shader;
+  for (int i = 0; i < shader->bindings.count; i++) {
+    const shader_binding *binding = &shader->bindings.items[i];
+    if (binding->buffer == FAULT_BUFFER) continue;
+    const gpu_memory *memory = memory_of(&buffers[binding->buffer]);
+    if (!memory->is_loose) continue;
+    loose_set_range(shader, binding, skipped_bytes(gpu, memory),
+                    memory->bits - 8 * binding->offset);
+  }
+  *kernel = usual->loose;
+  return WGOPS_OK;
+}
+
 wgops_status gpu_launch(wgops_device *device, executable *executable, const buffer *buffers,
                         const uint64_t *scalars) {
   gpu_kernel *kernel = (gpu_kernel *)executable;
+  if (gpu_of(device)->is_adopted) TRY(fit_to_buffers(gpu_of(device), buffers, &kernel));
   shader *shader = &kernel->shader;
   for (int i = 0; i < shader->blanks.count; i++) {
     const shader_blank *blank = &shader->blanks.items[i];

@@ -182,8 +182,8 @@ static void read_run(const load *load, int row) {
   // Signed, as the second row's run would start before the row, and so perhaps before the tensor.
   EMIT(shader, "    let at = u32(i32(%s) >> %du);\n", sum.name.text,
        floor_log2(load->memory.unit_bits / load->bits));
-  EMIT(shader, "    %s_low = %s[at];\n    %s_high = %s[at + 1u];\n  }\n", run.text,
-       load->memory.name.text, run.text, load->memory.name.text);
+  EMIT(shader, "    %s_low = %s;\n    %s_high = %s;\n  }\n", run.text,
+       memory_at(&load->memory, "at").text, run.text, memory_at(&load->memory, "at + 1u").text);
 }
 
 static void place_run(const load *load, int row) {

@@ -8,7 +8,6 @@
 #include "gpu/runtime.h"
 
 enum {
-  WORD = 4,
   SMALL_WRITE = 1 << 18,
   SMALLEST_STAGE = 1 << 16,
   PIECE = 16 << 20,
@@ -115,42 +114,55 @@ static void encode_copy(gpu *gpu, WGPUBuffer from, int64_t from_at, WGPUBuffer t
                                        (uint64_t)to_at, (uint64_t)round_up(bytes, WORD));
 }
 
-static wgops_status write_piece(gpu *gpu, stage *stage, WGPUBuffer to, int64_t at, const char *data,
-                                int64_t bytes) {
+static wgops_status write_piece(gpu *gpu, stage *stage, const gpu_memory *to, int64_t at,
+                                const char *data, int64_t bytes) {
   TRY(reserve(gpu, stage, WGPUBufferUsage_MapWrite | WGPUBufferUsage_CopySrc, bytes));
   if (stage->state == STAGE_UNMAPPED) start_mapping(gpu, stage, WGPUMapMode_Write);
   TRY(finish_mapping(gpu, stage));
   host_copy(wgpuBufferGetMappedRange(stage->handle, 0, (size_t)stage->capacity), data + at, bytes);
   unmap(stage);
-  encode_copy(gpu, stage->handle, 0, to, at, bytes);
+  encode_copy(gpu, stage->handle, 0, to->handle, to->offset + at, bytes);
   TRY(batch_submit(gpu));
   start_mapping(gpu, stage, WGPUMapMode_Write);
   return WGOPS_OK;
 }
 
+static wgops_status check_usage(const gpu_memory *memory, WGPUBufferUsage usage, const char *name) {
+  if (!memory->is_borrowed || wgpuBufferGetUsage(memory->handle) & usage) return WGOPS_OK;
+  return fail(WGOPS_INVALID, "this takes a wrapped buffer with the usage %s", name);
+}
+
 wgops_status gpu_write(wgops_device *device, const buffer *to, const void *data, int64_t bytes) {
   gpu *gpu = gpu_of(device);
-  WGPUBuffer handle = memory_of(to)->handle;
+  gpu_memory *memory = memory_of(to);
+  TRY(check_usage(memory, WGPUBufferUsage_CopyDst, "CopyDst"));
+  if (memory->bits % 32) {
+    return fail(WGOPS_UNSUPPORTED,
+                "WebGPU writes whole words, and this wrapped tensor ends within one; "
+                "fill it with the Identity operator");
+  }
   if (bytes > SMALL_WRITE) {
     for (int64_t at = 0; at < bytes; at += PIECE) {
       stage *stage = &gpu->uploads[gpu->batch.number % STAGE_COUNT];
-      TRY(write_piece(gpu, stage, handle, at, data, min64(PIECE, bytes - at)));
+      TRY(write_piece(gpu, stage, memory, at, data, min64(PIECE, bytes - at)));
     }
     return WGOPS_OK;
   }
   // The queue writes ahead of the next submit, and so ahead of the whole present batch.
-  TRY(submit_uses_of(gpu, memory_of(to)));
-  memory_of(to)->last_batch = gpu->batch.number;
+  TRY(submit_uses_of(gpu, memory));
+  memory->last_batch = gpu->batch.number;
   if (!gpu->batch.encoder) batch_encoder(gpu);
   size_t whole = (size_t)(bytes - bytes % WORD);
   uint32_t rest = 0;
   errors_watch(gpu);
-  if (whole) wgpuQueueWriteBuffer(gpu->queue, handle, 0, data, whole);
+  if (whole)
+    wgpuQueueWriteBuffer(gpu->queue, memory->handle, (uint64_t)memory->offset, data, whole);
   if (bytes % WORD) {
     memcpy(&rest, (const char *)data + whole, (size_t)bytes - whole);
-    wgpuQueueWriteBuffer(gpu->queue, handle, whole, &rest, sizeof rest);
+    wgpuQueueWriteBuffer(gpu->queue, memory->handle, whole, &rest, sizeof rest);
   }
-  return errors_collect(gpu, WGOPS_DEVICE_FAILED);
+  TRY(errors_collect(gpu, WGOPS_DEVICE_FAILED));
+  return gpu_end_run(device);
 }
 
 static wgops_status request_piece(gpu *gpu, const buffer *from, int64_t piece, int64_t total) {
@@ -158,8 +170,8 @@ static wgops_status request_piece(gpu *gpu, const buffer *from, int64_t piece, i
   int64_t bytes = min64(PIECE, total - piece * PIECE);
   unmap(stage);
   TRY(reserve(gpu, stage, WGPUBufferUsage_MapRead | WGPUBufferUsage_CopyDst, FAULT_ROOM + bytes));
-  encode_copy(gpu, memory_of(from)->handle, piece * PIECE, stage->handle, FAULT_ROOM,
-              max64(bytes, 1));
+  encode_copy(gpu, memory_of(from)->handle, memory_of(from)->offset + piece * PIECE, stage->handle,
+              FAULT_ROOM, max64(bytes, 1));
   if (!piece && gpu->may_have_faulted) {
     WGPUBuffer faults = memory_of(&gpu->fault_buffer)->handle;
     encode_copy(gpu, faults, 0, stage->handle, 0, WORD);
@@ -172,6 +184,12 @@ static wgops_status request_piece(gpu *gpu, const buffer *from, int64_t piece, i
 
 wgops_status gpu_read(wgops_device *device, const buffer *from, void *out_data, int64_t bytes) {
   gpu *gpu = gpu_of(device);
+  if (gpu->recording) {
+    return fail(WGOPS_INVALID,
+                "in a recording, an input that decides a shape must be a host tensor");
+  }
+  TRY(check_usage(memory_of(from), WGPUBufferUsage_CopySrc, "CopySrc"));
+  gpu->may_have_faulted |= gpu->may_fault_unseen;
   int64_t pieces = max64(ceil_div(bytes, PIECE), 1);
   uint32_t fault = 0;
   for (int64_t piece = 0, requested = 0; piece < pieces; piece++) {

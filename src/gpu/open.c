@@ -43,16 +43,19 @@ static void release_adapters(adapters *found) {
   if (found->instance) wgpuInstanceRelease(found->instance);
 }
 
+static uint64_t largest_tensor(const WGPULimits *limits) {
+  return (limits->maxBufferSize >> 52 ? 1ULL << 52 : limits->maxBufferSize) & ~255ULL;
+}
+
 static void describe(WGPUAdapter adapter, wgops_device_info *out_info) {
   WGPUAdapterInfo info = {0};
   WGPULimits limits = {0};
   wgpuAdapterGetInfo(adapter, &info);
   wgpuAdapterGetLimits(adapter, &limits);
-  *out_info = (wgops_device_info){
-      .kind =
-          info.adapterType == WGPUAdapterType_CPU ? WGOPS_DEVICE_SOFTWARE_GPU : WGOPS_DEVICE_GPU,
-      .max_tensor_bytes =
-          (limits.maxBufferSize >> 52 ? 1ULL << 52 : limits.maxBufferSize) & ~255ULL};
+  *out_info = (wgops_device_info){.kind = info.adapterType == WGPUAdapterType_CPU
+                                              ? WGOPS_DEVICE_SOFTWARE_GPU
+                                              : WGOPS_DEVICE_GPU,
+                                  .max_tensor_bytes = largest_tensor(&limits)};
   const char *api = info.backendType == WGPUBackendType_Metal   ? "Metal"
                     : info.backendType == WGPUBackendType_D3D12 ? "D3D12"
                                                                 : "Vulkan";
@@ -162,12 +165,27 @@ static wgops_status probe_habits(gpu *gpu) {
   return WGOPS_OK;
 }
 
+// Falling short of any other limit gives an error before anything is encoded.
+static wgops_status check_limits(const WGPULimits *limits) {
+  if (limits->maxComputeWorkgroupsPerDimension >= MAX_GROUPS_PER_AXIS &&
+      limits->maxStorageBufferBindingSize >= 1 << 20 &&
+      limits->minUniformBufferOffsetAlignment <= UNIFORM_ALIGNMENT &&
+      limits->minStorageBufferOffsetAlignment <=
+          (uint32_t)default_gpu_target.profile.binding_alignment) {
+    return WGOPS_OK;
+  }
+  return fail(WGOPS_UNSUPPORTED,
+              "the device's limits on workgroups or bindings are below WebGPU's defaults");
+}
+
 static wgops_status equip(gpu *gpu, bool default_limits) {
   gpu->queue = wgpuDeviceGetQueue(gpu->device);
   wgpuDeviceGetLimits(gpu->device, &gpu->limits);
+  TRY(check_limits(&gpu->limits));
   gpu->target = default_limits ? default_gpu_target : target_of(gpu);
   gpu->base.profile = gpu->target.profile;
-  if (default_limits) gpu->base.info.max_tensor_bytes = DEFAULT_BUFFER_BYTES;
+  gpu->base.info.max_tensor_bytes =
+      default_limits ? DEFAULT_BUFFER_BYTES : largest_tensor(&gpu->limits);
   gpu->batch.number = 1;
   TRY(create_buffer(gpu, WGPUBufferUsage_Uniform | WGPUBufferUsage_CopyDst, UNIFORM_BYTES,
                     &gpu->uniforms.handle));
@@ -206,11 +224,13 @@ static const executor gpu_executor = {
     .close = gpu_close,
     .allocate = gpu_allocate,
     .deallocate = gpu_deallocate,
+    .keeps = gpu_keeps,
     .write = gpu_write,
     .read = gpu_read,
     .prepare = gpu_prepare,
     .discard = gpu_discard,
     .launch = gpu_launch,
+    .end_run = gpu_end_run,
     .wait = gpu_wait,
     .timer_start = gpu_timer_start,
     .timer_stop = gpu_timer_stop,
@@ -218,6 +238,33 @@ static const executor gpu_executor = {
     .copy = gpu_copy,
     .multiply_add = gpu_multiply_add,
 };
+
+static gpu *create_gpu(WGPUAdapter adapter) {
+  gpu *gpu = calloc(1, sizeof *gpu);
+  if (!gpu) return NULL;
+  gpu->base.executor = &gpu_executor;
+  describe(adapter, &gpu->base.info);
+  return gpu;
+}
+
+// Closes the GPU unless `status` and equipping it are both good.
+static wgops_status finish_opening(gpu *gpu, wgops_status status,
+                                   const wgops_device_options *options, wgops_device **out_device) {
+  if (status == WGOPS_OK) status = equip(gpu, options->default_limits);
+  if (status != WGOPS_OK) gpu_close(&gpu->base);
+  *out_device = status == WGOPS_OK ? &gpu->base : NULL;
+  return status;
+}
+
+wgops_status gpu_adopt(WGPUAdapter adapter, WGPUDevice device, const wgops_device_options *options,
+                       wgops_device **out_device) {
+  gpu *gpu = create_gpu(adapter);
+  if (!gpu) return fail_no_memory();
+  wgpuDeviceAddRef(device);
+  gpu->device = device;
+  gpu->is_adopted = true;
+  return finish_opening(gpu, WGOPS_OK, options, out_device);
+}
 
 static wgops_status open_adapter(adapters *found, int index, const wgops_device_options *options,
                                  wgops_device **out_device) {
@@ -227,17 +274,12 @@ static wgops_status open_adapter(adapters *found, int index, const wgops_device_
   if (index >= found->count) {
     return fail(WGOPS_INVALID, "there is no device %d; the last is %d", index + 1, found->count);
   }
-  gpu *gpu = calloc(1, sizeof *gpu);
+  gpu *gpu = create_gpu(found->handles[index]);
   if (!gpu) return fail_no_memory();
-  gpu->base.executor = &gpu_executor;
   gpu->instance = found->instance;
   found->instance = NULL;
-  describe(found->handles[index], &gpu->base.info);
   wgops_status status = request_device(gpu, found->handles[index], options->default_limits);
-  if (status == WGOPS_OK) status = equip(gpu, options->default_limits);
-  if (status != WGOPS_OK) gpu_close(&gpu->base);
-  *out_device = status == WGOPS_OK ? &gpu->base : NULL;
-  return status;
+  return finish_opening(gpu, status, options, out_device);
 }
 
 wgops_status gpu_open(int adapter, const wgops_device_options *options, wgops_device **out_device) {

@@ -6,7 +6,9 @@
 #include "gpu/shader.h"
 
 enum {
+  WORD = 4,
   UNIFORM_BYTES = 1 << 20,
+  UNIFORM_ALIGNMENT = 256,
   BATCHES_IN_FLIGHT = 8,
   MOST_FAULTS = 64,
   MOST_BINDINGS = 128,
@@ -18,6 +20,12 @@ enum {
 typedef struct gpu_memory {
   WGPUBuffer handle;
   uint64_t last_batch;  // The latest that uses it.
+  int holds;            // By recordings. While there are any, it stays out of the pool,
+  bool is_given_up;     // even if its owner is done with it.
+
+  // A range of the caller's buffer.
+  bool is_borrowed, is_loose;
+  int64_t offset, bits;
 } gpu_memory;
 
 // Commands that are encoded, but not yet submitted.
@@ -56,6 +64,8 @@ typedef struct gpu {
   WGPUQueue queue;
   WGPULimits limits;
   char loss[256];  // Why the device was lost, or empty.
+  bool is_adopted;
+  struct wgops_recording *recording;  // In progress: it takes the dispatches that a batch would.
 
   batch batch;
   uniform_slices uniforms;
@@ -66,6 +76,7 @@ typedef struct gpu {
   buffer fault_buffer;  // One word: zero, or the fault_code() of one of `faults`.
   const char *faults[MOST_FAULTS];
   bool may_have_faulted;
+  bool may_fault_unseen;  // A kernel that can fault has been recorded, to run at any time.
 
   table pipelines, bind_groups;
   executable *copies[GPU_COPY_VARIANTS], *multiply_adds;
@@ -80,6 +91,11 @@ static inline gpu *gpu_of(wgops_device *device) { return (gpu *)device; }
 static inline gpu_memory *memory_of(const buffer *buffer) { return buffer->memory; }
 static inline WGPUStringView string_view(const char *text) {
   return (WGPUStringView){text, WGPU_STRLEN};
+}
+
+// The bytes between where a binding must start and where the memory does.
+static inline int64_t skipped_bytes(const gpu *gpu, const gpu_memory *memory) {
+  return memory->offset & (gpu->limits.minStorageBufferOffsetAlignment - 1);
 }
 
 // ---- errors.c: WebGPU reports errors apart from the calls that cause them.
@@ -107,6 +123,8 @@ WGPUCommandEncoder batch_encoder(gpu *gpu);
 wgops_status batch_make_room(gpu *gpu, uint32_t uniform_bytes);
 wgops_status batch_dispatch(gpu *gpu, const dispatch *dispatch);
 wgops_status batch_submit(gpu *gpu);
+// Submits on an adopted device, where work must keep its order with the caller's own.
+wgops_status gpu_end_run(wgops_device *device);
 wgops_status gpu_timer_start(wgops_device *device);
 wgops_status gpu_timer_stop(wgops_device *device, double *out_seconds);
 
@@ -142,8 +160,19 @@ typedef struct gpu_kernel {
   shader shader;
   pipeline *pipeline;
   uint32_t uniform_offset;
+  wgops_tuning asked;        // As it was before defaults were filled in.
+  struct gpu_kernel *loose;  // The same kernel for the loose memory that it last met; or NULL.
 } gpu_kernel;
 
+static inline uint32_t uniform_bytes(const shader *shader) {
+  return (uint32_t)shader->uniforms.count * sizeof(uint32_t);
+}
+
+// Gives an entry for the uniforms and one for each binding.
+void describe_bindings(const gpu *gpu, const shader *shader, const buffer *buffers,
+                       WGPUBindGroupEntry *out_entries);
+wgops_status create_bind_group(gpu *gpu, const gpu_kernel *kernel,
+                               const WGPUBindGroupEntry *entries, WGPUBindGroup *out_group);
 // Queues the kernel, with uniforms and bindings as they now stand in its shader.
 wgops_status pipeline_launch(gpu *gpu, gpu_kernel *kernel, const buffer *buffers);
 void pipeline_clear_caches(gpu *gpu);
@@ -159,6 +188,12 @@ wgops_status gpu_prepare(wgops_device *device, const kernel *kernel, const wgops
 void gpu_discard(wgops_device *device, executable *executable);
 wgops_status gpu_launch(wgops_device *device, executable *executable, const buffer *buffers,
                         const uint64_t *scalars);
+
+// ---- record.c
+
+wgops_status recording_note(struct wgops_recording *recording, const gpu_kernel *kernel,
+                            const buffer *buffers);
+bool gpu_keeps(const buffer *buffer);
 
 // ---- ceiling.c
 

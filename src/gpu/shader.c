@@ -107,7 +107,7 @@ uint32_t fault_code(const char *fault) { return (uint32_t)hash_bytes(fault, strl
 
 uint32_t shader_fault_code(shader *shader, const char *fault) {
   if (!shader->faults.count) {
-    shader_bind(shader, "faults", "atomic<u32>", (shader_binding){FAULT_BUFFER, 0, true});
+    shader_bind(shader, "faults", "atomic<u32>", (shader_binding){FAULT_BUFFER, .writable = true});
   }
   shader_fail(shader, LIST_PUSH(&shader->arena, &shader->faults, fault));
   return fault_code(fault);

@@ -31,6 +31,7 @@ typedef struct shader_binding {
   int buffer;  // As in the kernel, or FAULT_BUFFER.
   int64_t offset;
   bool writable;
+  int range_word;  // If its memory is loose, the first of the uniforms that say where it lies.
 } shader_binding;
 
 // A uniform that is filled in at each launch, with half of a run-time scalar.
@@ -43,6 +44,7 @@ typedef struct shader_blank {
 typedef struct shader {
   const gpu_target *target;
   const kernel *kernel;
+  bool loose[MAX_INSTRUCTIONS];  // The LOADs and STOREs of loose memory: see loose.h.
   arena arena;
   wgops_status status;
 

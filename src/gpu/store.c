@@ -40,11 +40,11 @@ static void merge_word(shader *shader, const char *word, const char *value, cons
 // Writes a whole unit, or else one small element.
 static void write_value(const destination *to, const char *value, int bits) {
   shader *shader = to->memory.shader;
-  code unit = memory_unit(&to->memory, &to->sum, 0);
   if (bits >= 32) {
-    EMIT(shader, "  %s = %s;\n", unit.text, value);
+    memory_write(&to->memory, &to->sum, value);
     return;
   }
+  code unit = memory_unit(&to->memory, &to->sum, 0);
   const char *at = to->sum.name.text;
   merge_word(shader, unit.text, code_of("in_field(%s, %s, %du)", value, at, bits).text,
              code_of("in_field(~0u, %s, %du)", at, bits).text);

@@ -82,8 +82,8 @@ static wgops_status check_limits(const gpu *gpu, const wgops_shader_options *opt
   }
   for (int i = 0; i < options->binding_count; i++) {
     const wgops_binding *binding = &options->bindings[i];
-    if (binding->tensor && binding->tensor->device != &gpu->base) {
-      return fail(WGOPS_INVALID, "binding %d is a tensor of another device", binding->number);
+    if (binding->tensor && (binding->tensor->device != &gpu->base || binding->tensor->borrowed)) {
+      return fail(WGOPS_INVALID, "binding %d is wrapped, or on another device", binding->number);
     }
     uint64_t bytes = binding->tensor ? wgops_tensor_bytes(binding->tensor) : binding->uniform_bytes;
     uint64_t limit = binding->tensor ? gpu->limits.maxStorageBufferBindingSize : UNIFORM_SIZE;

@@ -27,6 +27,10 @@ void plan_destroy(wgops_plan *plan);
 wgops_status plan_schedule_for(wgops_plan *plan, wgops_tensor *const *inputs,
                                schedule **out_schedule);
 
+// Checks what can be checked of a run's arguments without a schedule.
+wgops_status plan_check_arguments(const wgops_plan *plan, wgops_tensor *const *inputs,
+                                  int input_count, wgops_tensor *const *outputs, int output_count);
+
 // One host element is passed to kernels by value, so it needs no upload.
 bool tensor_is_scalar(const wgops_tensor *tensor);
 

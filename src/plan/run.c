@@ -30,6 +30,7 @@ static bool is_resident(const wgops_plan *plan, const wgops_tensor *tensor) {
 
 static bool overlap(const wgops_tensor *a, const wgops_tensor *b) {
   if (!a || !b || !a->count || !b->count) return false;
+  if (a->shared_buffer && a->shared_buffer == b->shared_buffer) return true;
   uintptr_t a_start = (uintptr_t)wgops_tensor_data(a);
   uintptr_t b_start = (uintptr_t)wgops_tensor_data(b);
   if (!a_start || !b_start) return a->buffer.memory == b->buffer.memory;
@@ -55,6 +56,12 @@ static wgops_status check_output(const wgops_plan *plan, const schedule *schedul
     overlaps |= overlap(output, schedule->constants.items[i].tensor);
   }
   if (!overlaps) return WGOPS_OK;
+  if (output->shared_buffer) {
+    return fail(WGOPS_INVALID,
+                "output '%s' shares its WGPUBuffer with another tensor of the run; WebGPU cannot "
+                "read and write one buffer in a dispatch, even in separate ranges",
+                output_name(plan, n));
+  }
   return fail(WGOPS_INVALID, "output '%s' overlaps an input, a constant or another output",
               output_name(plan, n));
 }
@@ -121,6 +128,10 @@ static wgops_status run(wgops_plan *plan, wgops_tensor *const *inputs, wgops_ten
     if (outputs[n]) TRY(check_output(plan, schedule, inputs, outputs, n));
   }
   wgops_status status = launch(plan, schedule, inputs, outputs);
+  if (plan->device->executor->end_run) {
+    wgops_status ended = plan->device->executor->end_run(plan->device);
+    if (status == WGOPS_OK) status = ended;
+  }
   unbind(plan, schedule, inputs);
   for (int n = 0; n < schedule->output_count; n++) {
     if (status != WGOPS_OK) {
@@ -133,8 +144,8 @@ static wgops_status run(wgops_plan *plan, wgops_tensor *const *inputs, wgops_ten
   return status;
 }
 
-wgops_status wgops_plan_run(wgops_plan *plan, wgops_tensor *const *inputs, int input_count,
-                            wgops_tensor **outputs, int output_count) {
+wgops_status plan_check_arguments(const wgops_plan *plan, wgops_tensor *const *inputs,
+                                  int input_count, wgops_tensor *const *outputs, int output_count) {
   REQUIRE(plan);
   int graph_inputs = wgops_graph_input_count(plan->graph);
   int graph_outputs = wgops_graph_output_count(plan->graph);
@@ -144,7 +155,12 @@ wgops_status wgops_plan_run(wgops_plan *plan, wgops_tensor *const *inputs, int i
   }
   if (input_count) REQUIRE(inputs);
   REQUIRE(outputs);
-  TRY(check_inputs(plan, inputs, input_count));
+  return check_inputs(plan, inputs, input_count);
+}
+
+wgops_status wgops_plan_run(wgops_plan *plan, wgops_tensor *const *inputs, int input_count,
+                            wgops_tensor **outputs, int output_count) {
+  TRY(plan_check_arguments(plan, inputs, input_count, outputs, output_count));
   static wgops_tensor *const no_inputs[1];
   device_lock(plan->device);
   return device_unlock(plan->device, run(plan, input_count ? inputs : no_inputs, outputs));
