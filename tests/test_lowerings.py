@@ -148,6 +148,75 @@ def extreme_cases():
     yield case("Sum", [floats(9, 1), floats(30), floats(1)])
 
 
+def whole(*shape, dtype=np.float32):
+    """Sums of these are exact in any order, so one term too many or too few shows."""
+    return rng.integers(-9, 10, shape).astype(dtype)
+
+
+def long_row_cases():
+    for shape, axes in (
+        ((40009,), [0]),
+        ((3, 32768), [1]),
+        ((9001, 5), [0]),
+        ((2, 1031, 40), [1]),
+        ((7, 3, 5003), [0, 2]),
+        ((5003, 3, 7), [0, 2]),
+    ):
+        x = whole(*shape, dtype=np.int32)
+        yield case("ReduceSum", [x], ints(*axes))
+        yield case("ReduceProd", [x | 1], ints(*axes))
+        x, axis = rng.standard_normal(shape).astype(np.float32), axes[-1]
+        yield case("ReduceMin", [x], ints(*axes), keepdims=0)
+        yield case("Softmax", [x * 30], axis=axis)
+        yield case("LogSoftmax", [x], axis=axis)
+        yield case("ArgMax", [whole(*shape)], axis=axis, select_last_index=1)
+        for flag in (0, 1):
+            yield case("CumSum", [whole(*shape)], np.int32(axis), exclusive=flag, reverse=flag)
+    masked = np.where(np.arange(50257) < 30000, -np.inf, floats(50257)).astype(np.float32)
+    yield case("Softmax", [masked])
+
+
+def reduction_cases():
+    x = np.array([[0.0, -0.0, -1], [1, np.nan, np.nan], [-np.inf] * 3, [2, np.inf, np.inf]])
+    for op in ("ArgMax", "ArgMin"):
+        for last in (0, 1):
+            for dtype in (np.float16, np.float32, np.float64):
+                yield case(op, [x.astype(dtype)], axis=1, select_last_index=last)
+            for dtype in (np.int8, np.uint32, np.int64):
+                yield case(op, [whole(5, 30, dtype=dtype)], axis=1, select_last_index=last)
+    y = np.logaddexp.reduce(x, 1, keepdims=True).astype(np.float32)
+    yield case("ReduceLogSumExp", [x.astype(np.float32)], ints(1), expected=y)
+    yield case("ReduceMax", [whole(2, 0, dtype=np.int8)], ints(1), expected=np.int8([[-128]] * 2))
+    yield case("ReduceMean", [ints(1, 2, 4, dtype=np.int32)], expected=np.int32([2]))
+    yield case("ReduceL2", [ints(3, 4, dtype=np.int32)], expected=np.int32([5]))
+    yield case("ReduceSum", [floats(3, 4, 5)], axes=[0, 2], opset=11)
+    x = floats(2, 3, 4)
+    y = np.exp(x) / np.exp(x).sum((1, 2), keepdims=True)
+    yield case("Softmax", [x], opset=11, expected=y)
+    groups = x.reshape(2, 1, 12)
+    y = ((groups - groups.mean(2, keepdims=True)) / groups.std(2, keepdims=True)).reshape(x.shape)
+    scale, bias = np.float32([2]), np.float32([9])
+    yield case(
+        "GroupNormalization", [x], scale, bias, num_groups=1, opset=18, expected=y * scale + bias
+    )
+    yield case("LayerNormalization", [floats(0, 4)], floats(4), expected=floats(0, 4))
+
+
+def product_cases():
+    for a, b in (
+        ((5,), (5,)),
+        ((5,), (2, 5, 3)),
+        ((2, 3, 5), (5,)),
+        ((2, 1, 3, 7), (4, 7, 2)),
+        ((3, 1), (1, 4)),
+        ((3, 0), (0, 4)),
+        ((0, 3), (3, 4)),
+    ):
+        for dtype in (np.float16, np.int64):
+            yield case("MatMul", [whole(*a, dtype=dtype)], whole(*b, dtype=dtype))
+    yield case("Gemm", [whole(7, 3)], whole(5, 7), whole(3, 1), transA=1, transB=1, alpha=0.5)
+
+
 def write_case(folder, description, as_constants):
     op, data, parameters, expected, opset, outputs, attrs = description
     arrays = {f"x{i}": np.asarray(x) for i, x in enumerate([*data, *parameters])}
@@ -170,6 +239,7 @@ def folders(tmp_path_factory):
     root = tmp_path_factory.mktemp("lowerings")
     with np.errstate(all="ignore"):
         cases = [*movement_cases(), *older_opset_cases(), *quantisation_cases(), *extreme_cases()]
+        cases += [*long_row_cases(), *reduction_cases(), *product_cases()]
     for i, description in enumerate(cases):
         op, _, parameters, *_ = description
         write_case(root / f"{i}-{op}", description, as_constants=False)

@@ -1,4 +1,4 @@
-// Random mixtures of elementwise and movement operators, fused and unfused, on every executor.
+// Random mixtures of operators, fused and unfused, on every executor.
 #include <string.h>
 
 #include "core/dtype.h"
@@ -13,7 +13,12 @@ typedef struct garden {
   trial trial;
   typed_value values[MOST_VALUES];
   int count;
+  bool combines;  // It may have reductions and products, and has ordinary values to suit them.
 } garden;
+
+static wgops_tensor *any_values(const garden *g, wgops_dtype dtype, wgops_shape shape) {
+  return (g->combines ? random_ordinary : random_tensor)(dtype, shape);
+}
 
 static wgops_dtype any_dtype(void) {
   static const wgops_dtype dtypes[] = {WGOPS_F32, WGOPS_F32,  WGOPS_F32, WGOPS_F32, WGOPS_F16,
@@ -27,7 +32,7 @@ static int any_axis(const typed_value *x) {
 }
 
 static typed_value fresh(garden *g, wgops_dtype dtype, wgops_shape shape) {
-  wgops_tensor *tensor = random_tensor(dtype, shape);
+  wgops_tensor *tensor = any_values(g, dtype, shape);
   if (random_int(0, 3)) return typed_input(&g->trial, tensor);
   return (typed_value){trial_constant(&g->trial, tensor), dtype, shape};
 }
@@ -43,7 +48,7 @@ static typed_value partner(garden *g, const typed_value *x, wgops_dtype dtype) {
 
 static void add(garden *g, const wgops_op *op, const typed_value *args, int count) {
   typed_value *result = &g->values[g->count];
-  if (!try_apply(&g->trial, op, args, count, result)) return;
+  if (needs_float64(op, args->dtype) || !try_apply(&g->trial, op, args, count, result)) return;
   g->count += result->shape.rank <= MOST_RANK && shape_count(&result->shape) <= MOST_ELEMENTS;
 }
 
@@ -153,18 +158,49 @@ static void grow_triangle(garden *g, typed_value x) {
   add(g, OP("Trilu", INT_ATTR("upper", random_int(0, 1)), INT_ATTR("k", random_int(-2, 2))), &x, 1);
 }
 
+// Half of the time the result goes back over the rows that it came from, as in a norm.
+static void grow_reduction(garden *g, typed_value x) {
+  int64_t axes[] = {any_axis(&x), any_axis(&x)};
+  bool returns = random_int(0, 1);
+  int before = g->count;
+  add(g,
+      OP(any_operator(&reduction_operators), INTS_ATTR("axes", axes, (int)random_int(0, 2)),
+         INT_ATTR("keepdims", returns || random_int(0, 1))),
+      &x, 1);
+  if (returns && g->count > before && g->count < MOST_VALUES) {
+    add(g, &(wgops_op){"Sub"}, (typed_value[]){x, g->values[before]}, 2);
+  }
+}
+
+static void grow_along_axis(garden *g, typed_value x) {
+  add(g, OP(any_operator(&axis_operators), INT_ATTR("axis", any_axis(&x))), &x, 1);
+}
+
+static void grow_product(garden *g, typed_value x) {
+  if (!x.shape.rank) return;
+  bool is_left = random_int(0, 1) || x.shape.rank == 1;
+  wgops_shape shape = random_int(0, 1) && x.shape.rank > 2 ? x.shape : WGOPS_SHAPE(1, 1);
+  shape.dims[shape.rank - 1 - is_left] = x.shape.dims[x.shape.rank - 2 + is_left];
+  shape.dims[shape.rank - 2 + is_left] = random_int(1, 20);
+  typed_value y = fresh(g, x.dtype, shape);
+  add(g, &(wgops_op){"MatMul"}, is_left ? (typed_value[]){x, y} : (typed_value[]){y, x}, 2);
+}
+
 static void grow(garden *g) {
+  static void (*const combinations[])(garden *, typed_value) = {grow_reduction, grow_along_axis,
+                                                                grow_product};
   static void (*const growths[])(garden *, typed_value) = {
       grow_unary,  grow_unary,  grow_unary, grow_binary,    grow_binary,   grow_binary,
       grow_binary, grow_where,  grow_cast,  grow_transpose, grow_reshape,  grow_slice,
       grow_repeat, grow_concat, grow_pad,   grow_gather,    grow_triangle,
   };
   wgops_shape shape = random_shape((int)random_int(1, 4), MOST_ELEMENTS / 8);
-  g->values[g->count++] = typed_input(&g->trial, random_tensor(any_dtype(), shape));
+  g->values[g->count++] = typed_input(&g->trial, any_values(g, any_dtype(), shape));
   int64_t size = random_int(3, random_int(0, 4) ? 9 : MOST_VALUES);
   while (g->count < size && g->trial.input_count < MAX_TRIAL_TENSORS - 4) {
     int64_t from = random_int(0, 4) ? g->count - 1 : random_int(0, g->count - 1);
-    RANDOM_PICK(growths)(g, g->values[from]);
+    (g->combines && !random_int(0, 2) ? RANDOM_PICK(combinations) : RANDOM_PICK(growths))(
+        g, g->values[from]);
   }
   for (int i = 0; i < g->count; i++) {
     if (i == g->count - 1 || random_int(0, 7) == 0)
@@ -174,7 +210,7 @@ static void grow(garden *g) {
 
 static void check_graphs(int first, int count, bool is_unfused, unsigned kinds) {
   for (int seed = first; seed < first + count; seed++) {
-    garden g = {trial_begin(seed)};
+    garden g = {trial_begin(seed), .combines = seed % 2};
     g.trial.is_unfused = is_unfused;
     grow(&g);
     trial_run(&g.trial, kinds);

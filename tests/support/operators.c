@@ -29,10 +29,29 @@ static const wgops_op binary[] = {
     {"LessOrEqual"}, {"Max"}, {"Mean"}, {"Min"}, {"Mod"}, {"Mod", &truncating, 1}, {"Mul"}, {"Or"},
     {"Pow"}, {"PRelu"}, {"Sub"}, {"Sum"}, {"Xor"},
 };
+static const wgops_op reductions[] = {
+    {"ReduceL1"}, {"ReduceL2"}, {"ReduceLogSum"}, {"ReduceLogSumExp"}, {"ReduceMax"},
+    {"ReduceMean"}, {"ReduceMin"}, {"ReduceProd"}, {"ReduceSum"}, {"ReduceSumSquare"},
+};
+static const wgops_op along_an_axis[] = {
+    {"ArgMax"}, {"ArgMin"}, {"CumSum"}, {"Hardmax"}, {"LogSoftmax"}, {"LpNormalization"},
+    {"Softmax"},
+};
 // clang-format on
 
 const operator_list unary_operators = {unary, COUNT_OF(unary), 1};
 const operator_list binary_operators = {binary, COUNT_OF(binary), 2};
+const operator_list reduction_operators = {reductions, COUNT_OF(reductions), 1};
+const operator_list axis_operators = {along_an_axis, COUNT_OF(along_an_axis), 1};
+
+const char *any_operator(const operator_list *list) {
+  return list->ops[random_int(0, list->count - 1)].name;
+}
+
+bool needs_float64(const wgops_op *op, wgops_dtype dtype) {
+  bool has_real_steps = !strcmp(op->name, "ReduceL2") || strstr(op->name, "ReduceLog");
+  return dtype == WGOPS_F64 || (has_real_steps && wgops_dtype_bits(dtype) == 64);
+}
 
 bool divides_integers(const wgops_op *op, wgops_dtype dtype) {
   return dtype_is_integer(dtype) && (!strcmp(op->name, "Div") || !strcmp(op->name, "Mod"));

@@ -103,6 +103,17 @@ wgops_tensor *random_tensor(wgops_dtype dtype, wgops_shape shape) {
   return tensor;
 }
 
+wgops_tensor *random_ordinary(wgops_dtype dtype, wgops_shape shape) {
+  if (!dtype_is_float(dtype)) return random_integers(dtype, shape, -9, 9);
+  wgops_tensor *tensor = guarded_tensor(dtype, shape);
+  for (int64_t i = 0; i < wgops_tensor_count(tensor); i++) {
+    double value = (double)random_int(-(1 << 30), 1 << 30) * 0x1p-28;
+    wgops_element_store(dtype, wgops_tensor_data(tensor), i,
+                        wgops_element_from_double(dtype, value));
+  }
+  return tensor;
+}
+
 wgops_tensor *random_integers(wgops_dtype dtype, wgops_shape shape, int64_t low, int64_t high) {
   wgops_tensor *tensor = guarded_tensor(dtype, shape);
   for (int64_t i = 0; i < wgops_tensor_count(tensor); i++) {

@@ -21,6 +21,8 @@ wgops_shape random_broadcast(wgops_shape shape);
 
 // Ordinary values, mixed with limits, ties, subnormals, infinities and NaNs.
 wgops_tensor *random_tensor(wgops_dtype dtype, wgops_shape shape);
+// Floats between -4 and 4, or small integers: unlike those above, a sum of many means something.
+wgops_tensor *random_ordinary(wgops_dtype dtype, wgops_shape shape);
 wgops_tensor *random_integers(wgops_dtype dtype, wgops_shape shape, int64_t low, int64_t high);
 // Any bits at all; quick enough for the largest tensors.
 wgops_tensor *random_bytes(wgops_dtype dtype, wgops_shape shape);
