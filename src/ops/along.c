@@ -47,14 +47,44 @@ static int64_t chunk_stride(block block) {
   return best;
 }
 
-// As [outer, chunk, place, inner]. Each chunk runs `overlap` places into the next.
-static expr *cut(builder *b, expr *x, block block, int64_t stride, int64_t overlap) {
+static chunks cut(builder *b, expr *x, block block, int64_t stride, int64_t overlap) {
   wgops_shape shape =
       WGOPS_SHAPE(block.outer, block.length / stride, stride + overlap, block.inner);
-  layout chunks = layout_of(&shape);
-  chunks.strides[0] = block.length * block.inner;
-  chunks.strides[1] = stride * block.inner;
-  return expr_view(b, x, &shape, &chunks);
+  layout starts = layout_of(&shape);
+  starts.strides[0] = block.length * block.inner;
+  starts.strides[1] = stride * block.inner;
+  return (chunks){expr_view(b, x, &shape, &starts), overlap};
+}
+
+wgops_shape reduced_shape(wgops_shape shape, uint32_t axes) {
+  for (int axis = 0; axis < shape.rank; axis++) {
+    if (axes >> axis & 1) shape.dims[axis] = 1;
+  }
+  return shape;
+}
+
+// The last run of axes that are reduced, or are 1 anyway.
+typedef struct run {
+  int first, end;
+  block all;  // The tensor with every reduced axis brought into that run.
+  bool is_all;
+} run;
+
+static run last_run(const expr *x, uint32_t axes) {
+  wgops_shape shape = reduced_shape(x->shape, axes);
+  int end = shape.rank;
+  while (end && shape.dims[end - 1] == x->shape.dims[end - 1]) end--;
+  int first = end;
+  while (first && shape.dims[first - 1] == 1) first--;
+  block all = block_of(&shape, end, end);
+  all.length = x->count / max64(shape_count(&shape), 1);
+  return (run){first, end, all, shape_product(&x->shape, first, end) == all.length};
+}
+
+chunks chunks_along(builder *b, expr *x, uint32_t axes) {
+  run run = last_run(x, axes);
+  int64_t stride = run.is_all ? chunk_stride(run.all) : 0;
+  return stride ? cut(b, x, run.all, stride, run.all.length % stride) : (chunks){0};
 }
 
 // ---- Reductions -------------------------------------------------------------------------------
@@ -65,41 +95,17 @@ static expr *reduce_whole(builder *b, primitive prim, expr *x, block block,
   return expr_reduce(b, prim, &rows, block.length, shape);
 }
 
-static expr *reduce_chunks(builder *b, primitive prim, expr *chunks) {
-  wgops_shape shape = chunks->shape;
-  shape.dims[2] = 1;
-  return reduce_whole(b, prim, chunks, block_of(&chunks->shape, 2, 3), &shape);
-}
-
-// Hides what each chunk shares with the one before.
-static expr *without_overlap(builder *b, primitive prim, expr *chunks, int64_t overlap) {
-  if (!overlap || prim == PRIM_MIN || prim == PRIM_MAX) return chunks;
-  wgops_dtype dtype = index_dtype(chunks->shape.dims[2]);
-  expr *chunk = index_along(b, dtype, &chunks->shape, 1);
-  expr *place = index_along(b, dtype, &chunks->shape, 2);
-  expr *shared = EXPR(b, MIN, chunk, expr_number(b, dtype, 1));
-  shared = EXPR(b, MUL, shared, expr_number(b, dtype, (double)overlap));
-  return EXPR(b, SELECT, EXPR(b, LESS, place, shared), expr_neutral(b, prim, chunks->op.dtype),
-              chunks);
-}
-
-static expr *reduce_block(builder *b, primitive prim, expr *x, block block,
-                          const wgops_shape *shape) {
-  int64_t stride = chunk_stride(block);
-  if (stride) {
-    int64_t overlap = block.length % stride;
-    expr *chunks = without_overlap(b, prim, cut(b, x, block, stride, overlap), overlap);
-    x = reduce_chunks(b, prim, chunks);
-    block.length /= stride;
+expr *reduce_chunks(builder *b, primitive prim, chunks chunks) {
+  expr *x = chunks.x;
+  if (chunks.overlap && prim != PRIM_MIN && prim != PRIM_MAX) {
+    wgops_dtype dtype = index_dtype(x->shape.dims[2]);
+    expr *shared = EXPR(b, MIN, index_along(b, dtype, &x->shape, 1), expr_number(b, dtype, 1));
+    shared = EXPR(b, MUL, shared, expr_number(b, dtype, (double)chunks.overlap));
+    expr *is_shared = EXPR(b, LESS, index_along(b, dtype, &x->shape, 2), shared);
+    x = EXPR(b, SELECT, is_shared, expr_neutral(b, prim, x->op.dtype), x);
   }
-  return reduce_whole(b, prim, x, block, shape);
-}
-
-static wgops_shape reduced_shape(wgops_shape shape, uint32_t axes) {
-  for (int axis = 0; axis < shape.rank; axis++) {
-    if (axes >> axis & 1) shape.dims[axis] = 1;
-  }
-  return shape;
+  wgops_shape shape = reduced_shape(x->shape, WITHIN_CHUNKS);
+  return b->status == WGOPS_OK ? reduce_whole(b, prim, x, block_of(&x->shape, 2, 3), &shape) : x;
 }
 
 // Moves the axes to just before axis `end`, which follows them all.
@@ -117,23 +123,20 @@ static expr *bring_together(builder *b, expr *x, uint32_t axes, int end) {
 }
 
 expr *reduce_along(builder *b, primitive prim, expr *x, uint32_t axes) {
-  const wgops_shape *from = &x->shape;
-  wgops_shape shape = reduced_shape(*from, axes);
-  if (!builder_accepts(b, &shape) || shape_equal(&shape, from)) return x;
+  wgops_shape shape = reduced_shape(x->shape, axes);
+  if (!builder_accepts(b, &shape) || shape_equal(&shape, &x->shape)) return x;
   if (!x->count) return expr_broadcast(b, expr_neutral(b, prim, x->op.dtype), &shape);
-  // The last run of axes that are reduced, or are 1 anyway.
-  int end = from->rank;
-  while (shape.dims[end - 1] == from->dims[end - 1]) end--;
-  int first = end;
-  while (first && shape.dims[first - 1] == 1) first--;
-  block all = block_of(&shape, end, end);
-  all.length = x->count / shape_count(&shape);
-  block run = block_of(from, first, end);
-  if (run.length == all.length) return reduce_block(b, prim, x, all, &shape);
-  if (!chunk_stride(all)) {
-    return reduce_whole(b, prim, bring_together(b, x, axes, end), all, &shape);
+  chunks chunks = chunks_along(b, x, axes);
+  if (chunks.x) {
+    return expr_reshape(b, reduce_along(b, prim, reduce_chunks(b, prim, chunks), ACROSS_CHUNKS),
+                        &shape);
   }
-  return reduce_along(b, prim, reduce_along(b, prim, x, axis_span(first, end)), axes);
+  run run = last_run(x, axes);
+  if (chunk_stride(run.all)) {
+    return reduce_along(b, prim, reduce_along(b, prim, x, axis_span(run.first, run.end)), axes);
+  }
+  return reduce_whole(b, prim, run.is_all ? x : bring_together(b, x, axes, run.end), run.all,
+                      &shape);
 }
 
 expr *sum_along(builder *b, expr *x, uint32_t axes) { return reduce_along(b, PRIM_ADD, x, axes); }
@@ -203,9 +206,9 @@ static expr *delayed(builder *b, expr *x, int axis) {
 // Each chunk's own running sums, plus the totals of those before it; then likewise what is left.
 static expr *scan_in_chunks(builder *b, expr *x, block block, int64_t stride) {
   int64_t left = block.length % stride, whole = block.length - left;
-  expr *chunks = cut(b, x, block, stride, 0);
+  chunks chunks = cut(b, x, block, stride, 0);
   expr *totals = reduce_chunks(b, PRIM_ADD, chunks);
-  expr *sums = EXPR(b, ADD, expr_scan(b, chunks, 2), expr_scan(b, delayed(b, totals, 1), 1));
+  expr *sums = EXPR(b, ADD, expr_scan(b, chunks.x, 2), expr_scan(b, delayed(b, totals, 1), 1));
   sums = expr_reshape(b, sums, &WGOPS_SHAPE(block.outer, whole, block.inner));
   if (!left) return sums;
   x = expr_reshape(b, x, &WGOPS_SHAPE(block.outer, block.length, block.inner));

@@ -13,9 +13,22 @@ static inline uint32_t axis_span(int first, int end) {
 expr *widen_for_sums(builder *b, expr *x);
 
 // These leave a 1 in place of each axis whose bit is set.
+wgops_shape reduced_shape(wgops_shape shape, uint32_t axes);
 expr *reduce_along(builder *b, primitive prim, expr *x, uint32_t axes);
 expr *sum_along(builder *b, expr *x, uint32_t axes);
 expr *mean_along(builder *b, expr *x, uint32_t axes);
+
+// Rows as [outer, chunk, place, inner]. Each chunk runs `overlap` places into the next.
+typedef struct chunks {
+  expr *x;  // NULL where rows are better left whole.
+  int64_t overlap;
+} chunks;
+
+enum { ACROSS_CHUNKS = 1 << 1, WITHIN_CHUNKS = 1 << 2 };
+
+chunks chunks_along(builder *b, expr *x, uint32_t axes);
+// Reduces each chunk, leaving out what it shares with the one before.
+expr *reduce_chunks(builder *b, primitive prim, chunks chunks);
 
 // The place of each element along `axis`, in a shape that broadcasts to `shape`.
 expr *index_along(builder *b, wgops_dtype dtype, const wgops_shape *shape, int axis);

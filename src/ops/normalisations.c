@@ -2,7 +2,7 @@
 // its elements are multiplied.
 #include <inttypes.h>
 
-#include "ops/along.h"
+#include "ops/statistics.h"
 
 static expr *like(builder *b, const expr *x, double value) {
   return expr_number(b, x->op.dtype, value);
@@ -31,20 +31,16 @@ static expr *softmax_rows(call *call) {
 
 enum { MIDDLE_AXIS = 1 << 1 };
 
-static expr *less_its_max(builder *b, expr *x) {
-  return EXPR(b, SUB, x, reduce_along(b, PRIM_MAX, x, MIDDLE_AXIS));
-}
-
 static expr *lower_softmax(call *call) {
   builder *b = call->b;
-  expr *exp = EXPR(b, EXP, less_its_max(b, softmax_rows(call)));
-  return as_input(call, EXPR(b, MUL, exp, reciprocal(b, sum_along(b, exp, MIDDLE_AXIS))));
+  exponentials rows = exponentials_along(b, softmax_rows(call), MIDDLE_AXIS, false);
+  return as_input(call, EXPR(b, MUL, rows.each, reciprocal(b, rows.sum)));
 }
 
 static expr *lower_log_softmax(call *call) {
   builder *b = call->b;
-  expr *x = less_its_max(b, softmax_rows(call));
-  return as_input(call, EXPR(b, SUB, x, EXPR(b, LOG, sum_along(b, EXPR(b, EXP, x), MIDDLE_AXIS))));
+  exponentials rows = exponentials_along(b, softmax_rows(call), MIDDLE_AXIS, false);
+  return as_input(call, EXPR(b, SUB, rows.shifted, EXPR(b, LOG, rows.sum)));
 }
 
 static expr *lower_hardmax(call *call) {
@@ -56,17 +52,6 @@ static expr *lower_hardmax(call *call) {
 }
 
 // ---- By mean and variance ---------------------------------------------------------------------
-
-typedef struct moments {
-  expr *mean, *centred, *variance;
-} moments;
-
-// Two passes, so that the variance survives a large mean.
-static moments moments_along(builder *b, expr *x, uint32_t axes) {
-  expr *mean = mean_along(b, x, axes);
-  expr *centred = EXPR(b, SUB, x, mean);
-  return (moments){mean, centred, mean_along(b, EXPR(b, MUL, centred, centred), axes)};
-}
 
 static expr *inverse_deviation(call *call, expr *variance) {
   builder *b = call->b;

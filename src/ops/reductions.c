@@ -1,7 +1,5 @@
 // Operators that combine the elements along axes.
-#include <math.h>
-
-#include "ops/along.h"
+#include "ops/statistics.h"
 
 // Drops the reduced axes unless the node keeps them.
 static expr *keep_or_drop(call *call, expr *x, uint32_t axes) {
@@ -62,11 +60,8 @@ static expr *log_sum_along(builder *b, expr *x, uint32_t axes) {
 }
 
 static expr *log_sum_exp_along(builder *b, expr *x, uint32_t axes) {
-  x = as_float(b, x);
-  expr *max = max_along(b, x, axes);
-  expr *is_finite = EXPR(b, LESS, EXPR(b, ABS, max), expr_number(b, x->op.dtype, INFINITY));
-  expr *shift = EXPR(b, SELECT, is_finite, max, expr_number(b, x->op.dtype, 0));
-  return EXPR(b, ADD, log_sum_along(b, EXPR(b, EXP, EXPR(b, SUB, x, shift)), axes), shift);
+  exponentials rows = exponentials_along(b, as_float(b, x), axes, true);
+  return EXPR(b, ADD, EXPR(b, LOG, rows.sum), rows.shift);
 }
 
 static expr *lower_l1(call *call) { return lower_reduction(call, l1_along); }

@@ -102,6 +102,15 @@ slot *add_store(fuser *fuser, draft *draft, const expr *e, int buffer) {
   return value;
 }
 
+void add_side_store(fuser *fuser, const slot *value, int buffer) {
+  add_slot(fuser, value->draft,
+           (slot){.op = {.prim = PRIM_STORE, .dtype = value->op.dtype},
+                  .access = value->access,
+                  .bindings = 1,
+                  .args = {value->index},
+                  .buffer = buffer});
+}
+
 static void need(needs *needs, const expr *e, const element_access *access) {
   needs->exprs[needs->count] = past_reshapes(e);
   needs->accesses[needs->count++] = *access;

@@ -25,6 +25,9 @@ bool is_scalar_input(const fuser *fuser, const expr *e);
 // Has `draft`, or with NULL a new one, store `e`. Returns the demand for the stored value.
 slot *add_store(fuser *fuser, draft *draft, const expr *e, int buffer);
 
+// Has the slot's draft also store its value, at the slot's own access.
+void add_side_store(fuser *fuser, const slot *value, int buffer);
+
 // Makes the slot compute its expression, and demands what that needs. Changes nothing and returns
 // false if the accesses do not compose or the kernel is full.
 bool expand_if_room(fuser *fuser, slot *slot);

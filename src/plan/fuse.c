@@ -60,6 +60,11 @@ static bool worth_computing_in_place(const fuser *fuser, const slot *slot, bool 
   return !repeats || primitives[e->op.prim].cost <= CHEAP;
 }
 
+static bool has_room_for_store(const fuser *fuser, const draft *draft) {
+  return draft->bindings + 2 < fuser->options->profile->max_bindings &&
+         draft->slots.count < MAX_INSTRUCTIONS / 2;
+}
+
 // Equal outputs of one node, such as Split's, share a kernel.
 static draft *sibling_draft(const fuser *fuser, const expr *e) {
   if (!fuser->drafts->count || !fuser->states[e->id].output || !is_plain_view(e)) return NULL;
@@ -70,10 +75,38 @@ static draft *sibling_draft(const fuser *fuser, const expr *e) {
   const expr *root = last->slots.items[last->slots.items[0]->args[0]]->expr;
   bool alike = root->node == e->node && is_plain_view(root) && root->op.dtype == e->op.dtype &&
                shape_equal(&root->shape, &e->shape);
-  bool fits = last->kernel.family == FAMILY_MAP &&
-              last->bindings + 2 < fuser->options->profile->max_bindings &&
-              last->slots.count < MAX_INSTRUCTIONS / 2;
+  bool fits = last->kernel.family == FAMILY_MAP && has_room_for_store(fuser, last);
   return alike && fits ? last : NULL;
+}
+
+// Whether the access gives each row of a reduce kernel an element of its own, and leaves none out.
+static bool matches_rows(const kernel *kernel, const element_access *access, int64_t count) {
+  int64_t stride = 1;
+  for (int axis = kernel->rank - 1; axis >= 0; axis--) {
+    if (kernel->extents[axis] == 1) continue;
+    bool is_kept = kernel->roles[axis] != AXIS_REDUCED;
+    if (access->strides[axis] != (is_kept ? stride : 0)) return false;
+    if (is_kept) stride *= kernel->extents[axis];
+  }
+  return kernel->family == FAMILY_REDUCE && stride == count;
+}
+
+// A shared reduction needs no kernel of its own if the first kernel to use it, which is the latest
+// draft, walks the same rows. Returns the slot that now computes and stores it, or NULL.
+static const slot *store_in_passing(fuser *fuser, const expr *e, int buffer) {
+  if (e->op.prim != PRIM_REDUCE || fuser->options->node_by_node) return NULL;
+  const draft *last = fuser->drafts->items[fuser->drafts->count - 1];
+  slot *host = NULL;
+  int uses = 0;
+  for (slot *slot = fuser->states[e->id].demands; slot; slot = slot->next_of_expr) {
+    if (slot->draft == last && !uses++) host = slot;
+  }
+  if (uses != 1 || !has_room_for_store(fuser, last) ||
+      !matches_rows(&last->kernel, &host->access, e->count) || !expand_if_room(fuser, host)) {
+    return NULL;
+  }
+  add_side_store(fuser, host, buffer);
+  return host;
 }
 
 static void visit(fuser *fuser, const expr *e) {
@@ -81,7 +114,9 @@ static void visit(fuser *fuser, const expr *e) {
   int buffer = state->output ? fuser->graph->exprs.count + state->output - 1 : e->id;
   bool shared = state->demands && state->demands->next_of_expr;
   bool stored = state->output;
+  const slot *host = shared ? store_in_passing(fuser, e, buffer) : NULL;
   for (slot *slot = state->demands; slot; slot = slot->next_of_expr) {
+    if (slot == host) continue;
     if (e->op.prim == PRIM_CONSTANT && !slot->is_operand) {
       slot->op = e->op;
     } else if (is_scalar_input(fuser, e)) {
@@ -93,7 +128,7 @@ static void visit(fuser *fuser, const expr *e) {
       stored |= e->op.prim != PRIM_LOAD;
     }
   }
-  if (stored) expand_root(fuser, add_store(fuser, sibling_draft(fuser, e), e, buffer));
+  if (stored && !host) expand_root(fuser, add_store(fuser, sibling_draft(fuser, e), e, buffer));
 }
 
 static void estimate_costs(fuser *fuser) {
