@@ -172,6 +172,13 @@ def long_row_cases():
         yield case("ArgMax", [whole(*shape)], axis=axis, select_last_index=1)
         for flag in (0, 1):
             yield case("CumSum", [whole(*shape)], np.int32(axis), exclusive=flag, reverse=flag)
+    x = floats(2, 3, 32768) + np.arange(32768, dtype=np.float32) / 4096
+    y = (x - x.mean(2, np.float64, keepdims=True)) / x.std(2, np.float64, keepdims=True) + 9
+    scale, bias = np.float32([1] * 3), np.float32([9] * 3)
+    yield case("InstanceNormalization", [x], scale, bias, expected=y.astype(np.float32))
+    x = np.stack([x.ravel(), np.full(x.size, -np.inf), np.where(x.ravel() > 9, np.inf, 0)])
+    y = np.logaddexp.reduce(x, 1, keepdims=True).astype(np.float32)
+    yield case("ReduceLogSumExp", [x.astype(np.float32)], ints(1), expected=y)
     masked = np.where(np.arange(50257) < 30000, -np.inf, floats(50257)).astype(np.float32)
     yield case("Softmax", [masked])
 

@@ -216,11 +216,20 @@ static expr *scan_in_chunks(builder *b, expr *x, block block, int64_t stride) {
   return expr_join(b, sums, EXPR(b, ADD, rest, slice_axis(b, sums, 1, whole - 1, 1, 1)), 1);
 }
 
+// What is left over costs a scan two more kernels, so any fair divisor is a better stride.
+static int64_t divisor_near(int64_t length, int64_t stride) {
+  for (int64_t count = length / stride; count < 4 * length / stride; count++) {
+    if (length % count == 0) return length / count;
+  }
+  return stride;
+}
+
 expr *scan_along(builder *b, expr *x, int axis, bool is_exclusive) {
   if (b->status != WGOPS_OK || !x->count) return x;
   if (is_exclusive) x = delayed(b, x, axis);
   block block = block_of(&x->shape, axis, axis + 1);
   int64_t stride = chunk_stride(block);
   if (!stride) return expr_scan(b, x, axis);
-  return expr_reshape(b, scan_in_chunks(b, x, block, stride), &x->shape);
+  return expr_reshape(b, scan_in_chunks(b, x, block, divisor_near(block.length, stride)),
+                      &x->shape);
 }
