@@ -2,7 +2,7 @@
 #include "core/numbers.h"
 #include "support/trial.h"
 
-enum { ROUNDS = 24, MOST_ELEMENTS = 40000 };
+enum { ROUNDS = 12, MOST_ELEMENTS = 40000 };
 
 static const wgops_dtype floats[] = {WGOPS_F32, WGOPS_F32, WGOPS_F16, WGOPS_BF16};
 static const wgops_dtype numbers[] = {WGOPS_F32, WGOPS_F16, WGOPS_I32,

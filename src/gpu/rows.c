@@ -79,8 +79,8 @@ static void choose_lanes(row_walk *walk) {
     widest = max64(widest, bits);
   }
   int64_t width = kernel->extents[last];
-  int64_t most =
-      widest ? min64(128 / max64(widest, walk->side_by_side * widest_total), MOST_LANES) : 1;
+  int64_t lane_bits = max64(widest, walk->side_by_side ? widest_total : 0);
+  int64_t most = widest ? 128 / clamp64(lane_bits, 128 / MOST_LANES, 128) : 1;
   int64_t dividing = min64(width & -width, most);
   // Stores that overhang are written a word at a time, so neighbours should have a word each.
   int64_t overhanging = widest_store ? clamp64(32 / widest_store, 1, most) : most;

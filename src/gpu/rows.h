@@ -57,8 +57,8 @@ code total_pool(const row_walk *walk, int index, const char *total);
 void phase_of_rows(row_walk *walk, int last_reduced);
 // Computes the argument of a REDUCE or SCAN. The body gets each slot's total as `part{index}_{n}`.
 void phase_of_argument(row_walk *walk, int index);
-// Computes and writes the results that there is one of for each point, or for each row.
 bool has_point_stores(const kernel *kernel);
+// These compute and write the results that each point has, and those that each row has.
 void phase_of_point_stores(row_walk *walk);
 void phase_of_row_stores(row_walk *walk);
 // Forgets the values that a loop has left behind.
