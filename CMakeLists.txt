@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.21)
-project(wgops VERSION 0.1.0 LANGUAGES C)
+project(wgops VERSION 0.1.0 LANGUAGES C
+  DESCRIPTION "ONNX operators on any GPU through WebGPU, and on the CPU")
 
 option(WGOPS_TESTS "Build the tests and examples" OFF)
 option(WGOPS_WERROR "Make warnings in the source errors" OFF)
@@ -43,8 +44,12 @@ target_link_libraries(wgops_objects
   PRIVATE warnings)
 
 add_library(wgops SHARED)
-target_include_directories(wgops PUBLIC include)
+target_include_directories(wgops PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(wgops PRIVATE wgops_objects)
+target_link_options(wgops PRIVATE
+  $<$<PLATFORM_ID:Linux>:LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map>)
+# Before 1.0, each minor release may change the ABI.
+set_target_properties(wgops PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(wgops_command ${command_sources})
@@ -52,6 +57,8 @@ set_target_properties(wgops_command PROPERTIES OUTPUT_NAME wgops)
 target_include_directories(wgops_command PRIVATE cli)
 target_compile_options(wgops_command PRIVATE -ffp-contract=off)  # The same inputs everywhere.
 target_link_libraries(wgops_command PRIVATE wgops jansson OpenMP::OpenMP_C m warnings)
+
+include(cmake/install.cmake)
 
 if(WGOPS_TESTS)
   enable_testing()

@@ -1,10 +1,11 @@
 # Shorthands for the CMake build. Options go in CMAKE_FLAGS, as in
 #   make test BUILD=build-asan CMAKE_FLAGS=-DWGOPS_SANITIZE=ON
 BUILD ?= build
+PREFIX ?= /usr/local
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all run test clean
+.PHONY: all run test install package clean
 
 all:
 	cmake -S . -B $(BUILD) $(CMAKE_FLAGS)
@@ -16,6 +17,12 @@ run: all
 test: override CMAKE_FLAGS += -DWGOPS_TESTS=ON
 test: all
 	ctest --test-dir $(BUILD) --output-on-failure
+
+install: all
+	cmake --install $(BUILD) --prefix "$(PREFIX:~/%=$(HOME)/%)"
+
+package: all
+	cd $(BUILD) && cpack
 
 clean:
 	rm -rf $(BUILD)

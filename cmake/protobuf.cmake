@@ -24,8 +24,5 @@ function(generate_upb target proto)
   target_sources(${target} PRIVATE ${outputs})
   target_include_directories(${target} SYSTEM PRIVATE ${generated})
   target_link_libraries(${target} PUBLIC upb utf8_range)
-  # The bounds of upb's own section would otherwise be exported.
-  target_link_options(${target} INTERFACE
-    "$<$<PLATFORM_ID:Linux>:-Wl$<COMMA>-z$<COMMA>start-stop-visibility=hidden>")
   set_source_files_properties(${outputs} PROPERTIES COMPILE_OPTIONS -w)
 endfunction()

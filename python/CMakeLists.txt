@@ -29,3 +29,9 @@ add_custom_command(OUTPUT ${stubs}
   COMMENT "Writing the operators' stubs"
   VERBATIM)
 add_custom_target(python ALL DEPENDS ${stubs})
+
+if(SKBUILD)
+  set_relative_rpath(python_core .)
+  install(TARGETS python_core DESTINATION .)
+  install(FILES ${stubs} DESTINATION .)
+endif()
