@@ -8,7 +8,9 @@
 #include "core/host_memory.h"
 #include "core/numbers.h"
 #include "cpu/ceiling.h"
+#include "cpu/contract.h"
 #include "cpu/map.h"
+#include "cpu/rows.h"
 
 typedef struct cpu {
   wgops_device device;
@@ -75,11 +77,14 @@ static void cpu_discard(wgops_device *device, executable *executable) {
 static wgops_status cpu_prepare(wgops_device *device, const kernel *kernel,
                                 const wgops_tuning *tuning, executable **out_executable) {
   cpu *cpu = (struct cpu *)device;
-  if (kernel->family != FAMILY_MAP)
-    return fail(WGOPS_UNSUPPORTED, "the CPU cannot run reductions, scans or products yet");
+  static job_planner *const planners[] = {[FAMILY_MAP] = map_plan,
+                                          [FAMILY_REDUCE] = rows_plan,
+                                          [FAMILY_SCAN] = rows_plan,
+                                          [FAMILY_CONTRACT] = contract_plan};
   job *job = malloc(sizeof *job);
   if (!job) return fail_no_memory();
-  wgops_status status = job_prepare(map_plan, kernel, tuning, cpu->simd, cpu->team, job);
+  wgops_status status =
+      job_prepare(planners[kernel->family], kernel, tuning, cpu->simd, cpu->team, job);
   if (status == WGOPS_OK) status = reserve_scratch(cpu, job->thread_bytes * job->threads);
   if (status != WGOPS_OK) cpu_discard(device, &job->executable);
   *out_executable = status == WGOPS_OK ? &job->executable : NULL;

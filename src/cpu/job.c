@@ -25,10 +25,15 @@ wgops_status job_prepare(job_planner *plan, const kernel *kernel, const wgops_tu
                 team);
   }
   TRY(plan(kernel, job));
-  job->own_bytes = round_up(job->own_bytes, CACHE_LINE);
   job->thread_bytes = round_up(job->own_bytes + worker_bytes(&job->program, &job->grid), 4096);
   describe_knobs(job);
   return WGOPS_OK;
+}
+
+int64_t job_take_scratch(job *job, int64_t bytes) {
+  int64_t offset = job->own_bytes;
+  job->own_bytes += round_up(bytes, CACHE_LINE);
+  return offset;
 }
 
 void job_free(job *job) {

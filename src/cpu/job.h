@@ -28,6 +28,9 @@ struct job {
 // that are left to it, and sets the name and the fields up to `run`.
 typedef wgops_status job_planner(const kernel *kernel, job *job);
 
+// Adds to each thread's own scratch memory, and returns the offset there.
+int64_t job_take_scratch(job *job, int64_t bytes);
+
 // Free the job afterwards, whatever the status.
 wgops_status job_prepare(job_planner *plan, const kernel *kernel, const wgops_tuning *tuning,
                          const simd *simd, int team, job *out_job);

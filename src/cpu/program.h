@@ -61,5 +61,12 @@ int program_add_cast(program *program, int value, wgops_dtype from, wgops_dtype 
 // Joins neighbouring steps wherever one loop does both, to save a pass over the tile.
 void program_merge_steps(program *program);
 
+static inline bool store_varies_along(const store *store, uint32_t axes) {
+  for (int axis = 0; axis < MAX_AXES; axis++) {
+    if (axes >> axis & 1 && store->source->access->strides[axis]) return true;
+  }
+  return false;
+}
+
 // In a tile, an element under a byte takes a whole one.
 static inline int tile_element_size(wgops_dtype dtype) { return (wgops_dtype_bits(dtype) + 7) / 8; }

@@ -6,8 +6,11 @@
 #include "core/numbers.h"
 #include "core/status.h"
 
-#define SIMD(isa) \
-  { #isa, &arithmetic_##isa, &maths_##isa, &casts_##isa, &moves_##isa }
+#define SIMD(isa)                                                                    \
+  {                                                                                  \
+#isa, &arithmetic_##isa, &maths_##isa, &casts_##isa, &moves_##isa, &folds_##isa, \
+        &products_##isa                                                              \
+  }
 
 #ifdef __x86_64__
 static const simd sets[] = {SIMD(portable), SIMD(avx2), SIMD(avx512)};

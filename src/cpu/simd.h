@@ -1,6 +1,8 @@
 // The inner loops. The files in simd/ are compiled once for each instruction set.
 #pragma once
 
+#include <stddef.h>
+
 #include "ir/primitive.h"
 
 // Loops work in whole blocks of this many elements, so that they need no scalar remainder.
@@ -51,6 +53,10 @@ typedef struct target {
   int size;  // Of an element, in bytes.
 } target;
 
+static inline view target_view(const target *target) {
+  return (view){target->data, target->pitch, target->size, NULL};
+}
+
 // Here a dtype under a byte takes a whole one, with zeros above it.
 typedef struct arithmetic_loops {
   loop *scalar[PRIM_COUNT][WGOPS_DTYPE_END];  // By the arguments' dtype.
@@ -99,19 +105,61 @@ typedef struct move_loops {
   void (*mix_lines)(char *to, int64_t writes, const char *from, int64_t reads, bool streams);
 } move_loops;
 
+// Gives an element for each row or each column, and may write on to the end of a cache line.
+typedef void fold_loop(char *out, const view *from, int64_t rows, int64_t columns);
+// `carries` start as zeros: two vectors for each row, or for each vector of columns.
+typedef void scan_loop(const target *to, const view *from, void *carries);
+
+// Both are by whether they go down the columns. They read rows whose elements are adjacent.
+typedef struct fold_loops {
+  fold_loop *reduce[2][PRIM_MAX + 1][WGOPS_DTYPE_END];
+  scan_loop *scan[2][WGOPS_DTYPE_END];
+  int vector_bytes;
+} fold_loops;
+
+// Two matrices whose rows have adjacent elements, and their product.
+typedef struct product {
+  target out;
+  view left, right;
+  int64_t depth;        // The terms in each sum.
+  int64_t panel_pitch;  // From each panel of the right's columns to the next, in bytes.
+  bool adds;            // To what `out` holds.
+} product;
+
+// Rows to prefetch in the course of a product.
+typedef struct upcoming {
+  const char *data;
+  int64_t pitch, rows, bytes, rows_per_panel;
+} upcoming;
+
+typedef void product_loop(const product *product, upcoming *next);
+
+enum { STRIP_ROWS = 6 };
+
+typedef struct product_loops {
+  // Takes STRIP_ROWS rows by a panel at a time. It reads and writes whole halves of panels.
+  product_loop *by_panels[WGOPS_DTYPE_END];
+  product_loop *by_dots[WGOPS_DTYPE_END];  // Takes the right matrix transposed.
+  int panel_bytes;
+} product_loops;
+
 typedef struct simd {
   const char *name;
   const arithmetic_loops *arithmetic;
   const maths_loops *maths;
   const cast_loops *casts;
   const move_loops *moves;
+  const fold_loops *folds;
+  const product_loops *products;
 } simd;
 
 #define DECLARE_SIMD(isa)                         \
   extern const arithmetic_loops arithmetic_##isa; \
   extern const maths_loops maths_##isa;           \
   extern const cast_loops casts_##isa;            \
-  extern const move_loops moves_##isa;
+  extern const move_loops moves_##isa;            \
+  extern const fold_loops folds_##isa;            \
+  extern const product_loops products_##isa;
 
 DECLARE_SIMD(avx512)
 DECLARE_SIMD(avx2)
