@@ -49,6 +49,9 @@ foreach(source ${sources})
   add_test_program(${source} wgops_objects test_support)
 endforeach()
 
+target_link_options(test_out_of_memory PRIVATE
+  LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign)
+
 enable_language(CXX)
 add_test_program(test_header.cpp wgops)
 

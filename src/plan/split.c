@@ -6,7 +6,8 @@
 
 enum {
   MOST_POINTS = 1 << 30,  // Kernels count points in 32 bits, with room to overshoot.
-  ALIGNED_POINTS = 64,    // Pieces that start on a multiple keep their vector loads and stores.
+  MOST_PIECES = 1 << 14,
+  ALIGNED_POINTS = 64,  // Pieces that start on a multiple keep their vector loads and stores.
 };
 
 static int64_t most_points(const kernel *kernel, const profile *profile) {
@@ -66,5 +67,10 @@ static wgops_status split_to(const kernel *whole, int64_t most, arena *arena, ke
 
 wgops_status split_kernel(const kernel *whole, const profile *profile, arena *arena,
                           kernel_list *out_pieces) {
-  return split_to(whole, most_points(whole, profile), arena, out_pieces);
+  int64_t most = most_points(whole, profile);
+  if (kernel_points(whole) / most > MOST_PIECES) {
+    return fail(WGOPS_UNSUPPORTED, "a tensor is past the limit of %d bindings of %lld bytes",
+                MOST_PIECES, (long long)profile->max_binding_bytes);
+  }
+  return split_to(whole, most, arena, out_pieces);
 }
