@@ -92,8 +92,7 @@ static void emit_finishing(const product *product, int splits) {
 static void emit_direct(const product *product, const tiling *tiling) {
   shader *shader = product->shader;
   // Neighbouring threads follow the larger operand through memory.
-  bool is_tall = product->left.outer.extent > product->right.outer.extent;
-  bool along_depth = (is_tall ? product->left : product->right).along_depth;
+  bool along_depth = larger_operand(product)->along_depth;
   emit_constant(shader, "SPLIT_STRIDE",
                 along_depth && tiling->splits > 1 ? 1 : tiling_team_size(tiling));
   emit_each(shader, "multiply_direct", tiling->depth / QUAD);
@@ -106,12 +105,13 @@ static void emit_staged(const product *product, const tiling *tiling) {
   int team = emit_constant(shader, "SPLIT_STRIDE", tiling_team_size(tiling));
   int blocks = emit_constant(shader, "TILE_ROW_BLOCKS", tiling->rows / QUAD) +
                emit_constant(shader, "TILE_COLUMN_BLOCKS", tiling->columns / QUAD);
+  emit_constant(shader, "THREAD_ROWS", tiling->blocks > 1 ? 2 : 1);
+  emit_constant(shader, "THREAD_COLUMNS", tiling->blocks > 2 ? 2 : 1);
   emit_constant(shader, "STAGED_PITCH", tiling_pitch(tiling));
   int64_t copies = ceil_div(blocks * tiling->depth / QUAD, team);
   emit_each(shader, "fetch_block", copies);
   emit_each(shader, "stage_block", copies);
-  emit_each(shader, "multiply_staged", tiling->depth);
-  emit_each(shader, "shift_block", tiling->blocks - 1);
+  emit_each(shader, "multiply_staged", tiling->depth / QUAD);
   shader->workgroups = emit_tile_corner(product, tiling->rows, tiling->columns);
   shader->name = "contract/staged";
 }
@@ -130,8 +130,6 @@ void generate_contract(shader *shader) {
   int team = emit_constant(shader, "TEAM_SIZE", tiling_team_size(&tiling));
   int step = emit_constant(shader, "STEP_DEPTH", tiling_step_depth(&tiling));
   emit_constant(shader, "SPLITS", tiling.splits);
-  emit_constant(shader, "THREAD_ROWS", tiling.blocks > 1 ? 2 : 1);
-  emit_constant(shader, "THREAD_COLUMNS", tiling.blocks > 2 ? 2 : 1);
   bool whole_steps = product.depth.extent % step == 0;
   shader_flag(shader, "WHOLE_STEPS", whole_steps);
   shader_flag(shader, "LEFT_ALONG_DEPTH", product.left.along_depth);

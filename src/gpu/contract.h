@@ -24,6 +24,11 @@ typedef struct product {
   operand left, right;  // The right one has the last axis before the depth, unless that is kept.
 } product;
 
+static inline const operand *larger_operand(const product *product) {
+  return product->left.outer.extent > product->right.outer.extent ? &product->left
+                                                                  : &product->right;
+}
+
 typedef struct tiling {
   int rows, columns;  // Of a workgroup. With QUAD rows it is `direct`, and takes blocks in order.
   int depth;          // That one thread covers in a step.
@@ -42,8 +47,8 @@ int tiling_pitch(const tiling *tiling);
 
 // ---- contract_access.c ----
 
-// Emits `fn {name}(at: vec3u) -> QuadBits`, for a row or column, a depth and a batch. Places past
-// an end repeat what is there; `whole_steps` promises that no depth is.
+// Emits `fn {name}(at: vec3u) -> QuadBlockBits`, for a row or column, a depth and a batch. Places
+// past an end repeat what is there; `whole_steps` promises that no depth is.
 void emit_operand_reader(const product *product, const operand *operand, const char *name,
                          bool whole_steps);
 // Emits `Packet`, compute_packet() and store_packet() for all that follows the DOT, and returns a

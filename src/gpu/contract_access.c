@@ -38,6 +38,16 @@ static bool has_vectors(const kernel *kernel, const element_access *access, axis
 
 // ---- Operands ---------------------------------------------------------------------------------
 
+// Emits a function that joins what `part` reads at four places, along the depth or across it.
+static void emit_four_reads(shader *shader, const char *name, const char *type, const char *join,
+                            const char *part, bool deep) {
+  EMIT(shader, "fn %s(at: vec3u) -> %s {\n  return %s(", name, type, join);
+  for (int i = 0; i < QUAD; i++) {
+    EMIT(shader, "\n    %s(at + vec3u(%du, %du, 0u)),", part, deep ? 0 : i, deep ? i : 0);
+  }
+  EMIT(shader, ");\n}\n\n");
+}
+
 void emit_operand_reader(const product *product, const operand *operand, const char *name,
                          bool whole_steps) {
   shader *shader = product->shader;
@@ -50,7 +60,9 @@ void emit_operand_reader(const product *product, const operand *operand, const c
   int unit_bits = (int)max64((int64_t)bits * run, 32);
   bound_memory memory = bind_memory(shader, operand->load, unit_bits, false);
 
-  EMIT(shader, "fn %s%s(at: vec3u) -> %s {\n", name, vectors ? "" : "_element",
+  code element = code_of("%s_element", name);
+  code quad = code_of("%s_quad", name);
+  EMIT(shader, "fn %s(at: vec3u) -> %s {\n", (vectors ? quad : element).text,
        wgsl_words(unit_bits));
   locate_group(shader, product->batches, "at.z", 1);
   locate_group(shader, operand->outer, "at.x", deep ? 1 : run);
@@ -63,14 +75,9 @@ void emit_operand_reader(const product *product, const operand *operand, const c
   add_coordinates(&sum, load->access->strides);
   EMIT(shader, "  return %s;\n}\n\n",
        (vectors ? memory_unit(&memory, &sum, 0) : memory_element(&memory, &sum)).text);
-  if (vectors) return;
-
-  EMIT(shader, "fn %s(at: vec3u) -> QuadBits {\n  return %s(", name,
-       bits == 16 ? "join_halves" : "QuadBits");
-  for (int i = 0; i < QUAD; i++) {
-    EMIT(shader, "\n    %s_element(at + vec3u(%du, %du, 0u)),", name, deep ? 0 : i, deep ? i : 0);
-  }
-  EMIT(shader, ");\n}\n\n");
+  const char *join = bits == 16 ? "join_halves" : "QuadBits";
+  if (!vectors) emit_four_reads(shader, quad.text, "QuadBits", join, element.text, deep);
+  emit_four_reads(shader, name, "QuadBlockBits", "QuadBlockBits", quad.text, !deep);
 }
 
 // ---- The epilogue -----------------------------------------------------------------------------

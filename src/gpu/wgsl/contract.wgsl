@@ -17,46 +17,36 @@ struct Seat {
   depth: u32,
 }
 
-var<private> block_sums: array<QuadBlock, THREAD_ROWS * THREAD_COLUMNS>;
+var<private> block_sums: QuadBlock;
 
-// ---- Operands ----
+// ---- Arithmetic ----
 
-fn runs_along_depth(is_left: bool) -> bool {
-  return select(RIGHT_ALONG_DEPTH, LEFT_ALONG_DEPTH, is_left);
-}
-
-// Four rows or columns, counted on from the corner's by `offset`, at four depths.
-fn read_block(is_left: bool, corner: vec3u, offset: u32, depth: u32) -> QuadBlockBits {
-  let next = select(vec3u(0u, 1u, 0u), vec3u(1u, 0u, 0u), runs_along_depth(is_left));
-  if is_left {
-    let at = vec3u(corner.x + offset, depth, corner.z);
-    return QuadBlockBits(read_left(at), read_left(at + next), read_left(at + 2u * next),
-                         read_left(at + 3u * next));
-  }
-  let at = vec3u(corner.y + offset, depth, corner.z);
-  return QuadBlockBits(read_right(at), read_right(at + next), read_right(at + 2u * next),
-                       read_right(at + 3u * next));
-}
-
-fn quad_at_depth(block: QuadBlock, is_left: bool, first_depth: u32, i: u32) -> Quad {
-  if !WHOLE_STEPS && first_depth + i >= product_depth() { return Quad(); }
-  if runs_along_depth(is_left) { return Quad(block[0][i], block[1][i], block[2][i], block[3][i]); }
-  return block[i];
+fn quad_at_depth(quad: Quad, depth: u32) -> Quad {
+  if depth < product_depth() { return quad; }
+  return Quad();
 }
 
 // A quad for each depth. This is apart from reading, so that other work can hide the wait.
-fn unpack_block(bits: QuadBlockBits, is_left: bool, depth: u32) -> QuadBlock {
-  let block = QuadBlock(quad_of(bits[0]), quad_of(bits[1]), quad_of(bits[2]), quad_of(bits[3]));
-  return QuadBlock(
-    quad_at_depth(block, is_left, depth, 0u), quad_at_depth(block, is_left, depth, 1u),
-    quad_at_depth(block, is_left, depth, 2u), quad_at_depth(block, is_left, depth, 3u));
+fn unpack_block(bits: QuadBlockBits, along_depth: bool, depth: u32) -> QuadBlock {
+  var b = QuadBlock(quad_of(bits[0]), quad_of(bits[1]), quad_of(bits[2]), quad_of(bits[3]));
+  if along_depth {
+    b = QuadBlock(
+      Quad(b[0][0], b[1][0], b[2][0], b[3][0]), Quad(b[0][1], b[1][1], b[2][1], b[3][1]),
+      Quad(b[0][2], b[1][2], b[2][2], b[3][2]), Quad(b[0][3], b[1][3], b[2][3], b[3][3]));
+  }
+  if WHOLE_STEPS { return b; }
+  return QuadBlock(quad_at_depth(b[0], depth), quad_at_depth(b[1], depth + 1u),
+                   quad_at_depth(b[2], depth + 2u), quad_at_depth(b[3], depth + 3u));
 }
 
-fn add_outer_product(block: u32, left: Quad, right: Quad) {
-  block_sums[block][0] = multiply_add(left[0], right, block_sums[block][0]);
-  block_sums[block][1] = multiply_add(left[1], right, block_sums[block][1]);
-  block_sums[block][2] = multiply_add(left[2], right, block_sums[block][2]);
-  block_sums[block][3] = multiply_add(left[3], right, block_sums[block][3]);
+fn add_outer_product(sums: QuadBlock, left: Quad, right: Quad) -> QuadBlock {
+  return QuadBlock(multiply_add(left[0], right, sums[0]), multiply_add(left[1], right, sums[1]),
+                   multiply_add(left[2], right, sums[2]), multiply_add(left[3], right, sums[3]));
+}
+
+fn add_block_product(sums: QuadBlock, left: QuadBlock, right: QuadBlock) -> QuadBlock {
+  let half = add_outer_product(add_outer_product(sums, left[0], right[0]), left[1], right[1]);
+  return add_outer_product(add_outer_product(half, left[2], right[2]), left[3], right[3]);
 }
 
 // ---- Finishing ----
@@ -64,7 +54,7 @@ fn add_outer_product(block: u32, left: Quad, right: Quad) {
 var<workgroup> split_sums: array<array<Quad, select(1u, WORKGROUP_SIZE, SPLITS > 1u)>, BLOCK_ROWS>;
 var<private> finished_packets: array<Packet, FINISHED_ROWS * 4u / PACKET_LANES>;
 
-fn share_row(seat: Seat, row: u32) { split_sums[row][seat.thread] = block_sums[0][row]; }
+fn share_row(seat: Seat, row: u32) { split_sums[row][seat.thread] = block_sums[row]; }
 
 // Adds the sum of the thread that is `seat.split` teams on.
 fn fold_row(seat: Seat, row: u32) {
@@ -81,9 +71,9 @@ fn gather_split(seat: Seat, i: u32) {
   let owner = seat.thread + (split - seat.split) * SPLIT_STRIDE;
   let sum = split_sums[first_finished_row(seat) + row][owner];
   if split == 0u {
-    block_sums[0][row] = sum;
+    block_sums[row] = sum;
   } else {
-    block_sums[0][row] = multiply_add(NUMBER_ONE, sum, block_sums[0][row]);
+    block_sums[row] = multiply_add(NUMBER_ONE, sum, block_sums[row]);
   }
 }
 
@@ -91,12 +81,12 @@ fn finish_packet(seat: Seat, i: u32) {
   let row = i * PACKET_LANES / 4u;
   let column = i * PACKET_LANES % 4u;
   let at = seat.corner + vec3u(first_finished_row(seat) + row, column, 0u);
-  finished_packets[i] = compute_packet(at, block_sums[0][row], column);
+  finished_packets[i] = compute_packet(at, block_sums[row], column);
 }
 
 fn write_packet(seat: Seat, i: u32) { store_packet(finished_packets[i]); }
 
-// Runs the rest of the kernel on the first of `block_sums`, which lies at the seat's corner.
+// Runs the rest of the kernel on `block_sums`, which lies at the seat's corner.
 fn finish_block(seat: Seat) {
   if SPLITS > 1u {
     each_share_row(seat);
@@ -119,12 +109,10 @@ fn finish_block(seat: Seat) {
 
 fn multiply_direct(seat: Seat, i: u32) {
   let depth = seat.depth + (i * SPLITS + seat.split) * 4u;
-  let left = unpack_block(read_block(true, seat.corner, 0u, depth), true, depth);
-  let right = unpack_block(read_block(false, seat.corner, 0u, depth), false, depth);
-  add_outer_product(0u, left[0], right[0]);
-  add_outer_product(0u, left[1], right[1]);
-  add_outer_product(0u, left[2], right[2]);
-  add_outer_product(0u, left[3], right[3]);
+  let left = read_left(vec3u(seat.corner.x, depth, seat.corner.z));
+  let right = read_right(vec3u(seat.corner.y, depth, seat.corner.z));
+  block_sums = add_block_product(block_sums, unpack_block(left, LEFT_ALONG_DEPTH, depth),
+                                 unpack_block(right, RIGHT_ALONG_DEPTH, depth));
 }
 
 fn contract_direct(group: u32, thread: u32) {

@@ -12,11 +12,23 @@ alias StagedLines = array<array<Quad, STAGED_PITCH>, SPLITS>;
 var<workgroup> staged_quads: array<array<StagedLines, STEP_BLOCKS / SPLITS>, 4>;
 var<private> fetched_blocks: array<QuadBlockBits, (STAGED_BLOCKS - 1u) / WORKGROUP_SIZE + 1u>;
 
-// An operand's block, along its rows or columns and along the depth. Neighbours adjoin in memory.
-fn staged_block(is_left: bool, number: u32) -> vec2u {
-  if runs_along_depth(is_left) { return vec2u(number / STEP_BLOCKS, number % STEP_BLOCKS); }
-  let blocks = select(TILE_COLUMN_BLOCKS, TILE_ROW_BLOCKS, is_left);
-  return vec2u(number % blocks, number / blocks);
+// A thread has one or two blocks each way, a team apart. An array of them compiles far slower.
+var<private> sums_below: QuadBlock;
+var<private> sums_beside: QuadBlock;
+var<private> sums_opposite: QuadBlock;
+
+// Where a block is, along the rows or columns and along the depth. Neighbours adjoin in memory.
+fn staged_block(number: u32, blocks: u32, along_depth: bool) -> vec2u {
+  return select(vec2u(number % blocks, number / blocks),
+                vec2u(number / STEP_BLOCKS, number % STEP_BLOCKS), along_depth);
+}
+
+fn left_block(number: u32) -> vec2u {
+  return staged_block(number, TILE_ROW_BLOCKS, LEFT_ALONG_DEPTH);
+}
+
+fn right_block(number: u32) -> vec2u {
+  return staged_block(number - LEFT_BLOCKS, TILE_COLUMN_BLOCKS, RIGHT_ALONG_DEPTH);
 }
 
 // Whether a thread's i-th block is below `end`, in a form that is a constant where it can be.
@@ -28,47 +40,52 @@ fn copies_below(seat: Seat, i: u32, end: u32) -> bool {
 fn fetch_block(seat: Seat, i: u32) {
   let number = i * WORKGROUP_SIZE + seat.thread;
   if copies_below(seat, i, LEFT_BLOCKS) {
-    let at = staged_block(true, number) * 4u;
-    fetched_blocks[i] = read_block(true, seat.corner, at.x, seat.depth + at.y);
+    let at = vec2u(seat.corner.x, seat.depth) + left_block(number) * 4u;
+    fetched_blocks[i] = read_left(vec3u(at, seat.corner.z));
   } else if copies_below(seat, i, STAGED_BLOCKS) {
-    let at = staged_block(false, number - LEFT_BLOCKS) * 4u;
-    fetched_blocks[i] = read_block(false, seat.corner, at.x, seat.depth + at.y);
+    let at = vec2u(seat.corner.y, seat.depth) + right_block(number) * 4u;
+    fetched_blocks[i] = read_right(vec3u(at, seat.corner.z));
   }
 }
 
-fn stage_quads(bits: QuadBlockBits, is_left: bool, number: u32, depth: u32) {
-  let at = staged_block(is_left, number);
-  let quads = unpack_block(bits, is_left, depth + at.y * 4u);
-  let slot = at.x + select(TILE_ROW_BLOCKS, 0u, is_left);
-  staged_quads[0][at.y / SPLITS][at.y % SPLITS][slot] = quads[0];
-  staged_quads[1][at.y / SPLITS][at.y % SPLITS][slot] = quads[1];
-  staged_quads[2][at.y / SPLITS][at.y % SPLITS][slot] = quads[2];
-  staged_quads[3][at.y / SPLITS][at.y % SPLITS][slot] = quads[3];
+fn stage_quads(bits: QuadBlockBits, along_depth: bool, at: vec2u, depth: u32) {
+  let quads = unpack_block(bits, along_depth, depth + at.y * 4u);
+  let turn = at.y / SPLITS;
+  let split = at.y % SPLITS;
+  staged_quads[0][turn][split][at.x] = quads[0];
+  staged_quads[1][turn][split][at.x] = quads[1];
+  staged_quads[2][turn][split][at.x] = quads[2];
+  staged_quads[3][turn][split][at.x] = quads[3];
 }
 
 fn stage_block(seat: Seat, i: u32) {
   let number = i * WORKGROUP_SIZE + seat.thread;
   if copies_below(seat, i, LEFT_BLOCKS) {
-    stage_quads(fetched_blocks[i], true, number, seat.depth);
+    stage_quads(fetched_blocks[i], LEFT_ALONG_DEPTH, left_block(number), seat.depth);
   } else if copies_below(seat, i, STAGED_BLOCKS) {
-    stage_quads(fetched_blocks[i], false, number - LEFT_BLOCKS, seat.depth);
+    let at = right_block(number) + vec2u(TILE_ROW_BLOCKS, 0u);
+    stage_quads(fetched_blocks[i], RIGHT_ALONG_DEPTH, at, seat.depth);
   }
 }
 
-// A thread has one or two blocks each way, a team apart.
-fn multiply_staged(seat: Seat, depth: u32) {
-  let line = &staged_quads[depth % 4u][depth / 4u][seat.split];
-  let near = seat.block + vec2u(0u, TILE_ROW_BLOCKS);
-  let far = near + TEAM_SHAPE * (vec2u(THREAD_ROWS, THREAD_COLUMNS) - 1u);
-  let left = array((*line)[near.x], (*line)[far.x]);
-  let right = array((*line)[near.y], (*line)[far.y]);
-  add_outer_product(0u, left[0], right[0]);
-  if THREAD_COLUMNS > 1u { add_outer_product(1u, left[0], right[1]); }
-  if THREAD_ROWS > 1u { add_outer_product(THREAD_COLUMNS, left[1], right[0]); }
-  if THREAD_ROWS * THREAD_COLUMNS > 2u { add_outer_product(3u, left[1], right[1]); }
+fn load_staged(turn: u32, split: u32, slot: u32) -> QuadBlock {
+  return QuadBlock(staged_quads[0][turn][split][slot], staged_quads[1][turn][split][slot],
+                   staged_quads[2][turn][split][slot], staged_quads[3][turn][split][slot]);
 }
 
-fn shift_block(seat: Seat, i: u32) { block_sums[i] = block_sums[i + 1u]; }
+fn multiply_staged(seat: Seat, turn: u32) {
+  let slots = seat.block + vec2u(0u, TILE_ROW_BLOCKS);
+  let left = load_staged(turn, seat.split, slots.x);
+  let right = load_staged(turn, seat.split, slots.y);
+  block_sums = add_block_product(block_sums, left, right);
+  if THREAD_ROWS == 1u { return; }
+  let lower = load_staged(turn, seat.split, slots.x + TEAM_SHAPE.x);
+  sums_below = add_block_product(sums_below, lower, right);
+  if THREAD_COLUMNS == 1u { return; }
+  let farther = load_staged(turn, seat.split, slots.y + TEAM_SHAPE.y);
+  sums_beside = add_block_product(sums_beside, left, farther);
+  sums_opposite = add_block_product(sums_opposite, lower, farther);
+}
 
 fn contract_staged(group: u32, thread: u32) {
   // Four neighbours cover 2 x 2 blocks, which lets workgroup memory serve them in pairs.
@@ -88,10 +105,11 @@ fn contract_staged(group: u32, thread: u32) {
   }
   // A loop, so that the rest of the kernel is compiled for one block only.
   for (var i = 0u; i < THREAD_ROWS * THREAD_COLUMNS; i++) {
-    let at = block + TEAM_SHAPE * vec2u(i / THREAD_COLUMNS, i % THREAD_COLUMNS);
-    seat.corner = corner + vec3u(at * 4u, 0u);
+    seat.corner = corner + vec3u((block + TEAM_SHAPE * vec2u(i & 1u, i >> 1u)) * 4u, 0u);
     if SPLITS > 1u && i > 0u { workgroupBarrier(); }
     finish_block(seat);
-    each_shift_block(seat);
+    block_sums = sums_below;
+    sums_below = sums_beside;
+    sums_beside = sums_opposite;
   }
 }
