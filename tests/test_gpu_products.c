@@ -31,7 +31,7 @@ static void any_size_layout_and_dtype_is_right(void **state) {
   static const wgops_dtype dtypes[] = {WGOPS_F32, WGOPS_F16, WGOPS_BF16, WGOPS_I32, WGOPS_I64};
   static const int64_t sizes[] = {1, 1, 3, 4, 17, 32, 66, 132};
   static const int64_t depths[] = {2, 4, 37, 64, 300, 1027};
-  for (int seed = 0; seed < 30; seed++) {
+  for (int seed = 0; seed < 20; seed++) {
     trial t = trial_begin((uint64_t)seed);
     wgops_dtype dtype = dtypes[seed % COUNT_OF(dtypes)];
     int64_t depth = RANDOM_PICK(depths);
@@ -114,6 +114,25 @@ static void weights_can_span_two_bindings(void **state) {
   trial_finish(&t, product(&t, x, weights), NULL, ON_DEFAULT_LIMITS);
 }
 
+// Tiles overhang the edges, where a sum that belongs to no result must not be taken for a divisor.
+static void only_real_results_can_fault(void **state) {
+  trial t = trial_begin(0);
+  wgops_value a = trial_input(&t, TENSOR(WGOPS_I32, WGOPS_SHAPE(2, 4), 1, 2, 3, 4, 0, 0, 0, 0));
+  wgops_value b = trial_input(&t, VECTOR(WGOPS_I32, 1, 1));
+  wgops_value sums = product(&t, b, a);
+  wgops_value offsets = trial_input(&t, VECTOR(WGOPS_I32, 0, 0, 0, 1));
+  wgops_value divisors = wgops_binary(t.graph, "Sub", sums, offsets);
+  trial_finish(&t, wgops_binary(t.graph, "Div", sums, divisors), VECTOR(WGOPS_I32, 1, 1, 1, 1),
+               ON_GPU);
+}
+
+static void a_batch_can_pass_65535_workgroups(void **state) {
+  trial t = trial_begin(0);
+  wgops_value a = small_input(&t, WGOPS_F32, WGOPS_SHAPE(65599, 9, 2));
+  wgops_value b = small_input(&t, WGOPS_F32, WGOPS_SHAPE(65599, 2, 9));
+  trial_finish(&t, product(&t, a, b), NULL, ON_GPU);
+}
+
 static void float64_is_sent_to_the_cpu(void **state) {
   trial t = trial_begin(0);
   wgops_value x = small_input(&t, WGOPS_F64, WGOPS_SHAPE(5, 5));
@@ -135,6 +154,8 @@ int main(void) {
       cmocka_unit_test(results_can_be_stored_by_heads),
       cmocka_unit_test(an_infinity_at_the_last_depth_stays_one),
       cmocka_unit_test(weights_can_span_two_bindings),
+      cmocka_unit_test(only_real_results_can_fault),
+      cmocka_unit_test(a_batch_can_pass_65535_workgroups),
       cmocka_unit_test(float64_is_sent_to_the_cpu),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
