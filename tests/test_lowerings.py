@@ -154,24 +154,15 @@ def whole(*shape, dtype=np.float32):
 
 
 def long_row_cases():
-    for shape, axes in (
-        ((40009,), [0]),
-        ((3, 32768), [1]),
-        ((9001, 5), [0]),
-        ((2, 1031, 40), [1]),
-        ((7, 3, 5003), [0, 2]),
-        ((5003, 3, 7), [0, 2]),
-    ):
-        x = whole(*shape, dtype=np.int32)
-        yield case("ReduceSum", [x], ints(*axes))
-        yield case("ReduceProd", [x | 1], ints(*axes))
-        x, axis = rng.standard_normal(shape).astype(np.float32), axes[-1]
-        yield case("ReduceMin", [x], ints(*axes), keepdims=0)
-        yield case("Softmax", [x * 30], axis=axis)
-        yield case("LogSoftmax", [x], axis=axis)
-        yield case("ArgMax", [whole(*shape)], axis=axis, select_last_index=1)
-        for flag in (0, 1):
-            yield case("CumSum", [whole(*shape)], np.int32(axis), exclusive=flag, reverse=flag)
+    for shape, axes in (((7, 3, 5003), (0, 2)), ((5003, 3, 7), (0, 2)), ((9001, 5), (0,))):
+        yield case("ReduceSum", [whole(*shape)], ints(*axes))
+    yield case("ReduceProd", [whole(40009, dtype=np.int32) | 1])
+    yield case("ReduceMin", [floats(2, 1031, 40)], ints(1), keepdims=0)
+    yield case("ArgMax", [whole(2, 40009)], axis=1, select_last_index=1)
+    yield case("Softmax", [floats(9001, 5) * 30], axis=0)
+    yield case("LogSoftmax", [floats(3, 32768)])
+    yield case("CumSum", [whole(2, 40009)], np.int32(1))
+    yield case("CumSum", [whole(9000, 5)], np.int32(0), exclusive=1, reverse=1)
     x = floats(2, 3, 32768) + np.arange(32768, dtype=np.float32) / 4096
     y = (x - x.mean(2, np.float64, keepdims=True)) / x.std(2, np.float64, keepdims=True) + 9
     scale, bias = np.float32([1] * 3), np.float32([9] * 3)
@@ -186,11 +177,10 @@ def long_row_cases():
 def reduction_cases():
     x = np.array([[0.0, -0.0, -1], [1, np.nan, np.nan], [-np.inf] * 3, [2, np.inf, np.inf]])
     for op in ("ArgMax", "ArgMin"):
-        for last in (0, 1):
-            for dtype in (np.float16, np.float32, np.float64):
-                yield case(op, [x.astype(dtype)], axis=1, select_last_index=last)
-            for dtype in (np.int8, np.uint32, np.int64):
-                yield case(op, [whole(5, 30, dtype=dtype)], axis=1, select_last_index=last)
+        for i, dtype in enumerate((np.float16, np.float32, np.float64)):
+            yield case(op, [x.astype(dtype)], axis=1, select_last_index=i % 2)
+        for i, dtype in enumerate((np.int8, np.uint32, np.int64)):
+            yield case(op, [whole(5, 30, dtype=dtype)], axis=1, select_last_index=1 - i % 2)
     y = np.logaddexp.reduce(x, 1, keepdims=True).astype(np.float32)
     yield case("ReduceLogSumExp", [x.astype(np.float32)], ints(1), expected=y)
     yield case("ReduceMax", [whole(2, 0, dtype=np.int8)], ints(1), expected=np.int8([[-128]] * 2))

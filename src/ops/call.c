@@ -115,3 +115,9 @@ expr *widen(builder *b, expr *x) {
 expr *narrow(builder *b, expr *x, wgops_dtype dtype) {
   return x->op.dtype == WGOPS_BOOL ? x : expr_cast(b, x, dtype, CAST_IMPLIED);
 }
+
+expr *apply_roughly(builder *b, primitive prim, expr *const args[MAX_ARGS]) {
+  expr *result = expr_apply(b, prim, args);
+  if (result->op.prim == prim && result->op.dtype == WGOPS_F32) result->op.mode = ROUGH;
+  return result;
+}

@@ -62,6 +62,9 @@ expr *widen(builder *b, expr *x);
 // Rounds a result to the dtype that its inputs had before widen(). Leaves a bool as it is.
 expr *narrow(builder *b, expr *x, wgops_dtype dtype);
 
+// As expr_apply(), in the ROUGH mode where there is one.
+expr *apply_roughly(builder *b, primitive prim, expr *const args[MAX_ARGS]);
+
 // Lowers a formula over the node's inputs and attributes, the primitives' names and `inf`. Inputs
 // are widened and broadcast; numbers take the first input's widened dtype; the result is narrowed.
 // Steps such as "e = exp(x); " may come first, to give a letter to what is used twice.

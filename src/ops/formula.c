@@ -32,9 +32,7 @@ static expr *apply(builder *b, const char *name, expr *const args[MAX_ARGS]) {
   size_t prefix = strncmp(name, "rough_", strlen("rough_")) == 0 ? strlen("rough_") : 0;
   for (primitive prim = 0; prim <= PRIM_SELECT; prim++) {
     if (strcmp(name + prefix, primitives[prim].name) != 0) continue;
-    expr *result = expr_apply(b, prim, args);
-    if (prefix && result->op.prim == prim && result->op.dtype == WGOPS_F32) result->op.mode = ROUGH;
-    return result;
+    return (prefix ? apply_roughly : expr_apply)(b, prim, args);
   }
   return builder_fail(b, WGOPS_INVALID, "its formula calls '%s', which is no primitive", name);
 }

@@ -10,7 +10,9 @@ static expr *nearest_finite(builder *b, expr *x) {
 
 static exponentials shifted_by(builder *b, expr *x, expr *shift) {
   expr *shifted = EXPR(b, SUB, x, shift);
-  return (exponentials){shift, shifted, EXPR(b, EXP, shifted), NULL};
+  // Rounding that difference has already cost about as much as a rough EXP does.
+  return (exponentials){shift, shifted, apply_roughly(b, PRIM_EXP, (expr *[MAX_ARGS]){shifted}),
+                        NULL};
 }
 
 static expr *shift_for(builder *b, expr *x, uint32_t axes, bool shifts_finitely) {
