@@ -4,8 +4,9 @@
 //            library never prints, exits or aborts.
 // Ownership: what a call returns through an `out_` parameter or from `create` is yours to release.
 //            Objects keep alive what they need, so release them in any order. NULL is ignored.
-// Threads:   devices, tensors and plans may be used from several threads at once; calls on one
-//            device take turns. A graph belongs to one thread until it is compiled.
+// Threads:   devices, tensors and plans may be used from several threads at once, but for a tensor
+//            that is being written; calls on one device take turns. A graph belongs to one thread
+//            until it is compiled. A forked child can use CPU devices only.
 #ifndef WGOPS_H
 #define WGOPS_H
 

@@ -35,11 +35,7 @@ static const wgops_device_options defaults;
 static wgops_status finish_opening(wgops_device *device, const wgops_device_options *options) {
   device->references = 1;
   device->free_caches = plan_free_caches;
-  pthread_mutexattr_t recursive;
-  pthread_mutexattr_init(&recursive);
-  pthread_mutexattr_settype(&recursive, PTHREAD_MUTEX_RECURSIVE);
-  pthread_mutex_init(&device->lock, &recursive);
-  pthread_mutexattr_destroy(&recursive);
+  device_create_lock(device);
   if (!options->untuned) tuning_cache_load(device);
   return WGOPS_OK;
 }

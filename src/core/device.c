@@ -15,7 +15,7 @@ void wgops_device_release(wgops_device *device) {
   if (!device || atomic_fetch_sub(&device->references, 1) > 1) return;
   device->free_caches(device);
   pool_empty(device);
-  pthread_mutex_destroy(&device->lock);
+  device_destroy_lock(device);
   device->executor->close(device);
 }
 

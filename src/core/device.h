@@ -74,7 +74,8 @@ struct wgops_device {
   profile profile;
 
   atomic_int references;
-  pthread_mutex_t lock;  // Recursive.
+  pthread_mutex_t lock;    // Recursive.
+  wgops_device *next_cpu;  // In the list that a fork locks.
   wgops_counters counters;
   struct {
     buffer idle[POOL_CAPACITY];  // Oldest first.
@@ -87,6 +88,8 @@ struct wgops_device {
 };
 
 wgops_device *device_retain(wgops_device *device);
+void device_create_lock(wgops_device *device);
+void device_destroy_lock(wgops_device *device);
 static inline void device_lock(wgops_device *device) { pthread_mutex_lock(&device->lock); }
 // Passes `status` through, so that a locked call is one statement.
 static inline wgops_status device_unlock(wgops_device *device, wgops_status status) {
