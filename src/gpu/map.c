@@ -158,7 +158,7 @@ static int64_t emit_packet_functions(packet *packet, int tall_axis) {
     if (is_store(kernel, i)) packet_store(packet, i, code_of("packet.v%d", i).text, "packet.flat");
   }
   EMIT(shader, "}\n\nfn last_packet() -> u32 { return %s; }\n\n",
-       shader_size(shader, count - 1).text);
+       shader_uniform(shader, (uint32_t)count - 1).text);
   return count;
 }
 

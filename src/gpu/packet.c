@@ -40,7 +40,7 @@ void packet_locate(packet *packet) {
   if (!packet->period) return;
 
   // Rows past the end repeat the last one, so that what they read is real.
-  code last_row = shader_size(shader, kernel_points(shader->kernel) / width - 1);
+  code last_row = shader_uniform(shader, (uint32_t)(kernel_points(shader->kernel) / width) - 1);
   EMIT(shader, "  let width = %s;\n", shader_size(shader, width).text);
   EMIT(shader, "  let split = width - x%d_0;\n", last);
   for (int row = 1; row < packet_rows(packet); row++) {
@@ -209,8 +209,9 @@ static void emit_fault(packet *packet, int index, place at) {
   if (at.lane >= 0 && packet->overhangs) {
     live = code_of(" & %s", packet_has_lane(packet, at.lane).text);
   } else if (at.lane > 0) {
-    live = code_of(" & (flat < %s)",
-                   shader_size(shader, max64(kernel_points(shader->kernel) - at.lane, 0)).text);
+    live = code_of(
+        " & (flat < %s)",
+        shader_uniform(shader, (uint32_t)max64(kernel_points(shader->kernel) - at.lane, 0)).text);
   }
   code needed = {""};
   if (instruction->guard >= 0 && packet->forms[instruction->guard] == PER_ROW) {

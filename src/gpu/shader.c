@@ -158,7 +158,13 @@ wgops_status shader_finish(shader *shader) {
 
 wgops_status shader_generate(shader *shader) {
   static const int extent_choices[] = {UNIFORM_EXTENTS, BAKED_EXTENTS, 0};
-  shader_knob(shader, WGOPS_BAKED_EXTENTS, extent_choices, UNIFORM_EXTENTS);
+  const kernel *kernel = shader->kernel;
+  // Dividing by literals saves up to a tenth of a large map, and pipelines are still shared between
+  // lengths of the first axis.
+  bool is_worth_baking = kernel->has_fixed_shape && kernel->family == FAMILY_MAP &&
+                         kernel->rank > 1 && kernel_points(kernel) >= 1 << 20;
+  shader_knob(shader, WGOPS_BAKED_EXTENTS, extent_choices,
+              is_worth_baking ? BAKED_EXTENTS : UNIFORM_EXTENTS);
   shader->work = kernel_points(shader->kernel);
   switch (shader->kernel->family) {
     case FAMILY_MAP: generate_map(shader); break;

@@ -70,6 +70,7 @@ typedef struct kernel {
   int rank;
   int64_t extents[MAX_AXES];
   axis_role roles[MAX_AXES];
+  bool has_fixed_shape;  // Its graph has no open dimension, so no other shape will follow.
   instruction *instructions;
   int count;
 } kernel;

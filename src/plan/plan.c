@@ -86,6 +86,9 @@ static wgops_status build(wgops_plan *plan, wgops_tensor *const *inputs, expr_gr
     schedule->inputs[n].is_scalar = inputs && tensor_is_scalar(inputs[n]);
   }
   TRY(schedule_build(schedule, exprs, &plan->device->profile, plan->node_by_node));
+  for (int i = 0; i < schedule->steps.count; i++) {
+    schedule->steps.items[i].kernel.has_fixed_shape = !inputs;
+  }
   return prepare(plan, schedule);
 }
 
