@@ -112,7 +112,8 @@ def test_blocks_are_found(tmp_path):
     page = tmp_path / "page.md"
     page.write_text(
         "Text\n\n    wgops ops\n\n```console\n$ wgops devices\n0 cpu\n```\n```sh\nmake\n```\n"
-        "<!-- not run: a download -->\n```python\nfetch()\n\n    wgops ops\n```\n```c\nint x;\n```\n"
+        "<!-- not run: a download -->\n```python\nfetch()\n\n    wgops ops\n```\n"
+        "```c\nint x;\n```\n"
     )
     expected = [("sh", "    wgops ops\n"), ("sh", "wgops devices\n"), ("c", "int x;\n")]
     assert list(examples(page)) == expected
