@@ -172,10 +172,10 @@ def test_bench_times_each_kernel_and_nothing_is_left_unfused(encoder):
 def test_tune_searches_once_for_kernels_that_are_alike(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     net = Network()
-    net.Softmax(net.Transpose(net.Softmax(net.Transpose(net.Softmax("x")))), name="y")
+    net.Softmax(net.MatMul(net.MatMul("x", net.weights(8, 8)), net.weights(8, 8)), name="y")
     model = net.save(tmp_path / "twice.onnx", [("x", TensorProto.FLOAT, [8, 8])], ["y"])
     (case,) = results("tune", model)
-    assert [bool(kernel["sweep"]) for kernel in case["kernels"]] == [True, True, False]
+    assert [bool(kernel["sweep"]) for kernel in case["kernels"]] == [True, False, True]
 
 
 def test_a_given_input_sizes_the_others(encoder, tmp_path):
