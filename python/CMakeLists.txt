@@ -11,7 +11,8 @@ set_target_properties(python_core PROPERTIES
 target_compile_definitions(python_core PRIVATE Py_LIMITED_API=0x030b0000 PY_SSIZE_T_CLEAN)
 target_include_directories(python_core SYSTEM PRIVATE ${dlpack_INCLUDE_DIR})
 target_link_libraries(python_core PRIVATE wgops warnings)
-target_compile_options(python_core PRIVATE -Wno-unused-parameter)
+# Python fixes the signatures. A source's options come after -Wextra, as Clang needs.
+set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -Wno-unused-parameter)
 
 file(MAKE_DIRECTORY ${package}/bin)
 file(CREATE_LINK ${PROJECT_BINARY_DIR}/wgops ${package}/bin/wgops SYMBOLIC)
