@@ -9,5 +9,5 @@ dependencies:
   - numpy
   - onnx=1.21
   - pytest
-  - ruff
-  - mypy
+  - ruff=0.16
+  - mypy=1.20
