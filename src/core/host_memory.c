@@ -9,6 +9,7 @@
 
 #include "core/numbers.h"
 #include "core/status.h"
+#include "core/team.h"
 
 enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
 
@@ -25,17 +26,24 @@ wgops_status host_allocate(int64_t bytes, void **out_memory) {
   return WGOPS_OK;
 }
 
+typedef struct copy {
+  char *to;
+  const char *from;
+  int64_t bytes;
+  int parts;
+} copy;
+
+static void copy_part(void *context, int part) {
+  const copy *copy = context;
+  int64_t start = share_start(copy->bytes, part, copy->parts);
+  int64_t end = share_start(copy->bytes, part + 1, copy->parts);
+  memcpy(copy->to + start, copy->from + start, (size_t)(end - start));
+}
+
 void host_copy(void *to, const void *from, int64_t bytes) {
-  enum { PIECE = 1 << 20, THREADS_TO_FILL_THE_BUS = 8 };
-  int threads = (int)min64(min64(bytes / PIECE, THREADS_TO_FILL_THE_BUS), host_thread_limit());
-  if (threads <= 1) {
-    if (bytes) memcpy(to, from, (size_t)bytes);
-    return;
-  }
-#pragma omp parallel for num_threads(threads)
-  for (int64_t at = 0; at < bytes; at += PIECE) {
-    memcpy((char *)to + at, (const char *)from + at, (size_t)min64(PIECE, bytes - at));
-  }
+  enum { LEAST_PART = 1 << 20, THREADS_TO_FILL_THE_BUS = 8 };
+  int parts = (int)clamp64(bytes / LEAST_PART, 1, THREADS_TO_FILL_THE_BUS);
+  if (bytes) team_run(0, parts, copy_part, &(copy){to, from, bytes, parts});
 }
 
 static bool forked;

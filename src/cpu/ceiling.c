@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "core/numbers.h"
-#include "cpu/team.h"
+#include "core/team.h"
 
 typedef struct job {
   const move_loops *moves;

@@ -1,7 +1,7 @@
 #include "cpu/job.h"
 
 #include "core/numbers.h"
-#include "cpu/team.h"
+#include "core/team.h"
 
 static void describe_knobs(job *job) {
   static const int tile_choices[] = {512, 1024, 2048, 4096, 8192, 16384, MAX_TILE, 0};

@@ -1,10 +1,12 @@
-// The threads that share a launch.
+// The threads that share a piece of work.
 #pragma once
 
 #include <stdint.h>
 
 // Calls `work` once for each part, in parallel where `parts` is over 1. There are `team` threads to
-// call on, the same number each time: OpenMP ends those that a region leaves out.
+// call on, the same number each time: OpenMP ends those that a region leaves out. Zero means as
+// many as last time. Fewer are used while other programs hold cores, so no part may wait for
+// another.
 void team_run(int team, int parts, void (*work)(void *context, int part), void *context);
 
 // Where one of `parts` near-equal shares of `count` begins.
