@@ -80,33 +80,36 @@ static expr *lower_range(call *call) {
   return expr_cast(call->b, integer_range(call), dtype, 0);
 }
 
-// For each place in the last two axes of `x`, how far above diagonal `k` it is.
-static expr *height_above_diagonal(call *call, const expr *x, int64_t k) {
+// For each row of the matrices in `x`, the column where diagonal `k` crosses it.
+static expr *diagonal_columns(call *call, const expr *x, int64_t k) {
   builder *b = call->b;
   if (x->shape.rank < 2) return call_invalid(call, "shape %s holds no matrix", SHAPE_TEXT(x));
   int64_t rows = x->shape.dims[x->shape.rank - 2];
   int64_t columns = x->shape.dims[x->shape.rank - 1];
   wgops_dtype dtype = index_dtype(rows + columns);
-  expr *diagonal = EXPR(b, ADD, expr_index(b, dtype, &WGOPS_SHAPE(rows, 1)),
-                        expr_number(b, dtype, (double)clamp64(k, -rows, columns)));
-  return EXPR(b, SUB, expr_index(b, dtype, &WGOPS_SHAPE(columns)), diagonal);
+  return EXPR(b, ADD, expr_index(b, dtype, &WGOPS_SHAPE(rows, 1)),
+              expr_number(b, dtype, (double)clamp64(k, -rows, columns)));
+}
+
+static expr *column_numbers(builder *b, const expr *x, wgops_dtype dtype) {
+  return expr_index(b, dtype, &WGOPS_SHAPE(x->shape.dims[max64(x->shape.rank - 1, 0)]));
 }
 
 static expr *lower_eye_like(call *call) {
   builder *b = call->b;
   expr *x = call->in[0];
-  expr *height = height_above_diagonal(call, x, call_int(call, "k"));
-  expr *eye = EXPR(b, EQUAL, height, expr_number(b, height->op.dtype, 0));
+  expr *diagonal = diagonal_columns(call, x, call_int(call, "k"));
+  expr *eye = EXPR(b, EQUAL, column_numbers(b, x, diagonal->op.dtype), diagonal);
   return expr_broadcast(b, expr_cast(b, eye, call_dtype(call, "dtype", x->op.dtype), 0), &x->shape);
 }
 
 static expr *lower_trilu(call *call) {
   builder *b = call->b;
   expr *x = call->in[0];
-  expr *height = height_above_diagonal(call, x, call->in[1] ? call_read_int(call, call->in[1]) : 0);
-  expr *zero = expr_number(b, height->op.dtype, 0);
-  expr *kept = call_int(call, "upper") ? EXPR(b, LESS_EQUAL, zero, height)
-                                       : EXPR(b, LESS_EQUAL, height, zero);
+  expr *diagonal = diagonal_columns(call, x, call->in[1] ? call_read_int(call, call->in[1]) : 0);
+  expr *column = column_numbers(b, x, diagonal->op.dtype);
+  expr *kept = call_int(call, "upper") ? EXPR(b, LESS_EQUAL, diagonal, column)
+                                       : EXPR(b, LESS_EQUAL, column, diagonal);
   return EXPR(b, SELECT, kept, x, expr_constant(b, x->op.dtype, &scalar_shape, 0));
 }
 
