@@ -18,11 +18,11 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
     -mprefer-vector-width=512)
 endif()
 
-# Merged loops must round as their parts would.
-set_source_files_properties(src/cpu/simd/arithmetic.c PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+# Fused loops must round as their parts would.
+set_property(SOURCE src/cpu/simd/fusions.c PROPERTY COMPILE_OPTIONS -ffp-contract=off)
 
 # A polynomial is one long chain of dependent steps, so GCC is asked to interleave several.
 if(CMAKE_C_COMPILER_ID STREQUAL GNU)
-  set_source_files_properties(src/cpu/simd/maths.c PROPERTIES
-    COMPILE_OPTIONS "-fschedule-insns;-fsched-pressure")
+  set_property(SOURCE src/cpu/simd/maths.c src/cpu/simd/fusions.c APPEND PROPERTY
+    COMPILE_OPTIONS -fschedule-insns -fsched-pressure)
 endif()

@@ -197,7 +197,8 @@ void tile_load(worker *worker, int step, const target *home) {
   } else if (!gather.term_count) {
     *result = (view){gather.memory + at->first * load->size, at->pitch * load->size,
                      at->step * load->size, NULL};
-    expect_more(worker, result->data, *at, load->size);
+    bool repeats = load->axes != (1U << worker->grid->rank) - 1;
+    if (!repeats) expect_more(worker, result->data, *at, load->size);
   } else if (at->step == 1 && gather.term_count == gather.row_term_count) {
     const char **rows = (const char **)worker_slot(worker, step);
     list_points(&gather, gather.term_count, 0, true, worker->tile.rows, (const char *)zeros, rows);
@@ -246,7 +247,15 @@ void tile_store(worker *worker, const store *store, bool streams) {
   }
   int size = store->bits / 8;
   target home = {memory + at.first * size, at.pitch * size, rows, columns, size};
-  if (!streams) expect_more(worker, home.data, at, size);
-  const view *value = worker_evaluate(worker, store->value, streams ? NULL : &home);
-  if (value->data != home.data) (streams ? moves->stream : moves->copy)(&home, value);
+  if (streams) {
+    worker->stream = &home;
+    worker->streamed_step = store->value;
+    const view *value = worker_evaluate(worker, store->value, NULL);
+    if (worker->stream) moves->stream(&home, value);
+    worker->stream = NULL;
+    return;
+  }
+  expect_more(worker, home.data, at, size);
+  const view *value = worker_evaluate(worker, store->value, &home);
+  if (value->data != home.data) moves->copy(&home, value);
 }

@@ -28,38 +28,63 @@ __attribute__((noinline)) static bool run_short(call *call, char *out, int64_t c
   return faulted;
 }
 
-// A ragged end is done as a whole block that overlaps the one before.
-static inline bool run_row(call *call, int64_t row, char *out, int64_t count) {
-  const step *step = call->step;
-  operands *in = &call->in;
-  for (int k = 0; k < MAX_OPERANDS; k++) in->data[k] = view_row(call->args[k], row);
-  if (count < BLOCK) return run_short(call, out, count);
-  bool faulted = step->loop(out, in, count & -BLOCK);
-  if (count % BLOCK == 0) return faulted;
-  for (int k = 0; k < MAX_OPERANDS; k++) {
-    in->data[k] = (const char *)in->data[k] + ((count - BLOCK) * call->sizes[k] & in->walks[k]);
-  }
-  return step->loop(out + (count - BLOCK) * step->size, in, BLOCK) || faulted;
-}
-
-// Has the loop prefetch its share of the next tile.
-static void take_lookahead(worker *worker, call *call, int64_t blocks) {
-  if (!worker->lookahead_count || !blocks) return;
+// Has the loop prefetch its share of the next tile. Returns for how many of `count` elements.
+static inline int64_t take_lookahead(worker *worker, call *call, int64_t count) {
+  int64_t lines = call->in.ahead_lines = worker->lookahead_count ? call->step->ahead_lines : 0;
+  if (!lines) return count;
   lookahead *next = &worker->lookaheads[worker->lookahead_count - 1];
-  int64_t lines = min64(call->step->ahead_lines, ceil_div(next->lines, blocks));
   call->in.ahead = next->data;
-  call->in.ahead_lines = lines;
+  int64_t blocks = count / BLOCK;
+  if (next->lines <= lines * blocks) {
+    worker->lookahead_count--;
+    return max64(ceil_div(next->lines, lines), 1) * BLOCK;
+  }
   next->data += lines * blocks * CACHE_LINE;
   next->lines -= lines * blocks;
-  if (next->lines <= 0) worker->lookahead_count--;
+  return count;
 }
 
-static bool run_rows(call *call, const target *out) {
+static inline void move_operands(call *call, int64_t count) {
+  operands *in = &call->in;
+  for (int k = 0; k < MAX_OPERANDS; k++) {
+    in->data[k] = (const char *)in->data[k] + (count * call->sizes[k] & in->walks[k]);
+  }
+  if (in->streamed) in->streamed += count * call->step->size;
+}
+
+// A ragged end is done as a whole block that overlaps the one before.
+static inline bool run_row(worker *worker, call *call, int64_t row, char *out, int64_t count) {
+  const step *step = call->step;
+  for (int k = 0; k < MAX_OPERANDS; k++) call->in.data[k] = view_row(call->args[k], row);
+  if (count < BLOCK) return run_short(call, out, count);
+  bool faulted = false;
+  for (int64_t done = 0, part = 0; done < (count & -BLOCK); done += part) {
+    part = take_lookahead(worker, call, (count & -BLOCK) - done);
+    faulted |= step->loop(out + done * step->size, &call->in, part);
+    move_operands(call, part);
+  }
+  if (count % BLOCK == 0) return faulted;
+  move_operands(call, count % BLOCK - BLOCK);
+  return step->loop(out + (count - BLOCK) * step->size, &call->in, BLOCK) || faulted;
+}
+
+// Streaming between blocks overlaps it with the reads and the arithmetic. It takes whole lines.
+static char *take_stream(worker *worker, int index, const target *out, bool row_by_row) {
+  const target *to = worker->stream;
+  if (!to || index != worker->streamed_step) return NULL;
+  bool is_alike = to->rows == out->rows && to->columns == out->columns &&
+                  (to->rows == 1 || to->pitch == out->pitch);
+  int64_t run = row_by_row ? out->columns : out->rows * out->columns;
+  if (!is_alike || run % BLOCK || (uintptr_t)to->data % CACHE_LINE) return NULL;
+  worker->stream = NULL;
+  return to->data;
+}
+
+static bool run_rows(worker *worker, call *call, const target *out) {
   bool faulted = false;
   for (int64_t row = 0; row < out->rows; row++) {
     view_prefetch(call->args[0], row, out->rows);
-    faulted |= run_row(call, row, out->data + row * out->pitch, out->columns);
-    call->in.ahead += call->in.ahead_lines * (out->columns / BLOCK) * CACHE_LINE;
+    faulted |= run_row(worker, call, row, out->data + row * out->pitch, out->columns);
   }
   return faulted;
 }
@@ -107,9 +132,9 @@ void compute_loop(worker *worker, int index, const target *home) {
     call.sizes[k] = call.sizes[0];
     call.in.walks[k] = call.in.walks[0];
   }
-  if (step->ahead_lines) take_lookahead(worker, &call, out.rows * out.columns / BLOCK);
-  bool faulted =
-      row_by_row ? run_rows(&call, &out) : run_row(&call, 0, out.data, out.rows * out.columns);
+  call.in.streamed = take_stream(worker, index, &out, row_by_row);
+  bool faulted = row_by_row ? run_rows(worker, &call, &out)
+                            : run_row(worker, &call, 0, out.data, out.rows * out.columns);
   if (faulted && !worker->fault) worker->fault = step->fault;
   worker_release_args(worker, step);
 }

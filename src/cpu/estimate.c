@@ -56,6 +56,7 @@ static estimate estimate_work(const program *program) {
     const step *step = &program->steps.items[i];
     if (!loops_everywhere(program, step)) continue;
     work.loops++;
+    work.cost += step->cost + 1;
     for (int k = 0; k < step->arg_count; k++) {
       uint32_t axes = program->steps.items[step->args[k]].axes;
       work.broadcasts |= axes && axes != step->axes;
@@ -74,13 +75,14 @@ static int default_threads(const estimate *work, int team) {
 }
 
 // A chain of loops meets memory only at its ends, and would leave it idle in between. So the loops
-// share out the prefetching of the next tile.
-static void share_prefetching(program *program, int64_t bytes, int loops) {
+// share out the prefetching of the next tile, each as far as its arithmetic can hide.
+static void share_prefetching(program *program, int64_t bytes, int cost) {
   int64_t bytes_per_point = ceil_div(bytes, kernel_points(program->kernel));
   for (int i = 0; i < program->steps.count; i++) {
     step *step = &program->steps.items[i];
     if (!loops_everywhere(program, step)) continue;
-    step->ahead_lines = (int)ceil_div(bytes_per_point * BLOCK / CACHE_LINE, max64(loops, 1));
+    step->ahead_lines =
+        (int)ceil_div(bytes_per_point * BLOCK / CACHE_LINE * (step->cost + 1), max64(cost, 1));
     program->looks_ahead = true;
   }
 }
@@ -88,14 +90,15 @@ static void share_prefetching(program *program, int64_t bytes, int loops) {
 wgops_status estimate_job(const kernel *kernel, job *job, estimate *out_work) {
   // Past this much traffic, an output would be gone from the caches before anything read it.
   const double cache_bytes = 32 << 20, nanoseconds_per_byte = 0.04;
+  const double near_cache_bytes = 8 << 20;
   TRY(program_build(kernel, job->simd, &job->program));
   estimate work = estimate_work(&job->program);
   double bytes = (double)(work.bytes_read + work.bytes_written);
-  // Streaming is a pass of its own, so it pays only where there is little to compute.
+  // Streaming can be a pass of its own, so it pays only where there is little to compute.
   job->streams = bytes > cache_bytes && work.computing < bytes * nanoseconds_per_byte;
-  if (bytes > cache_bytes)
+  if (bytes > (work.loops > 1 ? near_cache_bytes : cache_bytes))
     share_prefetching(&job->program, work.bytes_read + (job->streams ? 0 : work.bytes_written),
-                      work.loops);
+                      work.cost);
   if (!job->threads) job->threads = default_threads(&work, job->team);
   *out_work = work;
   return WGOPS_OK;

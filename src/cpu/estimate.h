@@ -6,8 +6,8 @@
 typedef struct estimate {
   double computing, moving;  // Nanoseconds on one core, from its caches.
   int64_t bytes_read, bytes_written;
-  int widest;  // The largest element that a loop makes at every point, in bytes.
-  int loops;   // How many do.
+  int widest;       // The largest element that a loop makes at every point, in bytes.
+  int loops, cost;  // How many do, and their cost in all.
   bool gathers_rows, gathers_elements, broadcasts;
 } estimate;
 

@@ -1,45 +1,73 @@
 #include "core/numbers.h"
 #include "cpu/program.h"
 
-// The loop for `outer` with its argument `k` computed within; or NULL.
-static loop *merged_loop(const program *program, const step *outer, int k, const step *inner) {
-  const arithmetic_loops *loops = program->simd->arithmetic;
+enum { MAX_PATTERN_STEPS = 8 };
+
+// How a fusion's pattern lies over a program.
+typedef struct match {
+  const program *program;
+  const fusion *fusion;
+  int steps[MAX_PATTERN_STEPS], step_count;  // Its root is the first.
+  int operands[MAX_OPERANDS];                // Steps, or -1.
+} match;
+
+static bool can_join(const match *match, const pattern *pattern, const step *step) {
+  if (!step->operand || step->prim != pattern->prim) return false;
+  if (step->prim == PRIM_EXP && !(step->mode & ROUGH)) return false;
+  if (step->prim == PRIM_SELECT ? step->size != tile_element_size(match->fusion->dtype)
+                                : step->operand != match->fusion->dtype)
+    return false;
+  if (!match->step_count) return step->uses > 0;
   // What is the same along the rows or the columns is cheaper computed once.
-  int outer_axis_count = (int)max64(program->kernel->rank - 2, 0);
-  if (inner->uses != 1 || (inner->axes ^ outer->axes) >> outer_axis_count) return NULL;
-  bool is_float = inner->operand == WGOPS_F32;
-  if (outer->kind == STEP_SELECT) {
-    bool fits = k == 0 && outer->size == 4 && (is_float || inner->operand == WGOPS_I32);
-    return fits && inner->prim <= PRIM_LESS_EQUAL ? loops->choose[is_float][inner->prim] : NULL;
-  }
-  if (outer->operand != WGOPS_F32 || !is_float || outer->prim > PRIM_MAX || inner->prim > PRIM_MAX)
-    return NULL;
-  if (outer->prim == PRIM_DIV)
-    return k == 1 && inner->prim == PRIM_ADD ? loops->divide_by_sum : NULL;
-  return loops->pair[outer->prim][inner->prim];  // The outer ones all commute.
+  int outer_axis_count = (int)max64(match->program->kernel->rank - 2, 0);
+  uint32_t root_axes = match->program->steps.items[match->steps[0]].axes;
+  return step->uses == 1 && !((step->axes ^ root_axes) >> outer_axis_count);
 }
 
-static void merge(step *outer, int k, step *inner, loop *loop) {
-  step merged = {.size = outer->size,
-                 .args = {inner->args[0], inner->args[1]},
-                 .arg_count = 2,
-                 .uses = outer->uses,
-                 .axes = outer->axes,
-                 .loop = loop};
-  for (int other = 0; other < outer->arg_count; other++) {
-    if (other != k) merged.args[merged.arg_count++] = outer->args[other];
+// Extends the match, or returns false and leaves it as it was.
+static bool fit(match *match, const pattern *pattern, int index) {
+  if (!pattern->args[0]) {
+    int *operand = &match->operands[pattern->operand];
+    if (*operand < 0) *operand = index;
+    return *operand == index;
   }
-  *outer = merged;
-  inner->uses = 0;
+  const step *step = &match->program->steps.items[index];
+  if (!can_join(match, pattern, step)) return false;
+  bool commutes = step->prim == PRIM_ADD || step->prim == PRIM_MUL || step->prim == PRIM_MIN ||
+                  step->prim == PRIM_MAX;
+  for (int swap = 0; swap <= commutes; swap++) {
+    struct match trial = *match;
+    trial.steps[trial.step_count++] = index;
+    int k = 0;
+    while (k < step->arg_count && fit(&trial, pattern->args[k], step->args[k ^ swap])) k++;
+    if (k < step->arg_count) continue;
+    *match = trial;
+    return true;
+  }
+  return false;
+}
+
+static void merge(step *steps, const match *match) {
+  step *root = &steps[match->steps[0]];
+  step merged = {
+      .size = root->size, .uses = root->uses, .axes = root->axes, .loop = match->fusion->loop};
+  for (int i = 0; i < match->step_count; i++) {
+    const step *part = &steps[match->steps[i]];
+    merged.cost += part->cost;
+    for (int k = 0; k < part->arg_count; k++) steps[part->args[k]].uses--;
+  }
+  for (int k = 0; k < MAX_OPERANDS && match->operands[k] >= 0; k++) {
+    merged.args[merged.arg_count++] = match->operands[k];
+    steps[match->operands[k]].uses++;
+  }
+  *root = merged;
 }
 
 void program_merge_steps(program *program) {
-  step *steps = program->steps.items;
-  for (int i = 0; i < program->steps.count; i++) {
-    for (int k = 0; steps[i].operand && k < steps[i].arg_count; k++) {
-      step *inner = &steps[steps[i].args[k]];
-      loop *loop = merged_loop(program, &steps[i], k, inner);
-      if (loop) merge(&steps[i], k, inner, loop);
+  for (const fusion *fusion = program->simd->fusions; fusion->pattern; fusion++) {
+    for (int i = 0; i < program->steps.count; i++) {
+      match match = {program, fusion, .operands = {-1, -1, -1, -1}};
+      if (fit(&match, fusion->pattern, i)) merge(program->steps.items, &match);
     }
   }
 }

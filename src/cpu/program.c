@@ -35,6 +35,8 @@ static int add_loop(program *program, const instruction *instruction, const int 
                .loop = loop_of(program->simd, op, operand),
                .operand = operand,
                .prim = op->prim,
+               .mode = op->mode,
+               .cost = primitives[op->prim].cost - 1,
                .constant = (int64_t)op->immediate,
                .fault = op->fault};
   for (int k = 0; k < step.arg_count; k++) step.args[k] = steps_of[instruction->args[k]];

@@ -27,6 +27,8 @@ typedef struct step {
   loop *loop;
   wgops_dtype operand;  // If the loop is one primitive, its arguments' dtype.
   primitive prim;
+  unsigned mode;
+  int cost;  // In simple operations, beyond those of a pass that does next to nothing.
   int64_t constant;
   const void *table;
   const char *fault;

@@ -6,10 +6,12 @@
 #include "core/numbers.h"
 #include "core/status.h"
 
+const float opaque_zero = 0;
+
 #define SIMD(isa)                                                                    \
   {                                                                                  \
 #isa, &arithmetic_##isa, &maths_##isa, &casts_##isa, &moves_##isa, &folds_##isa, \
-        &products_##isa                                                              \
+        &products_##isa, fusions_##isa                                               \
   }
 
 #ifdef __x86_64__

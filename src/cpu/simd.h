@@ -20,6 +20,7 @@ typedef struct operands {
   // computes.
   const char *ahead;
   int64_t ahead_lines;
+  char *streamed;  // If set, each block of the result also goes here, past the caches.
 } operands;
 
 // Computes `count` elements, and may read and write on to the end of the last block. Returns
@@ -63,13 +64,21 @@ typedef struct arithmetic_loops {
   // These are by the logarithm of the element's size, as all arrays of four are.
   loop *select[4];
   loop *position[2][WGOPS_DTYPE_END];  // By whether it wraps. `constant` is the extent.
-  // Two float32 primitives in one pass, rounded as two: outer(inner(a, b), c), by outer and inner.
-  loop *pair[PRIM_MAX + 1][PRIM_MAX + 1];
-  loop *divide_by_sum;  // c / (a + b)
-  // compare(a, b) ? c : d, on 32-bit elements; by whether a and b are floats, and by the
-  // comparison.
-  loop *choose[2][PRIM_LESS_EQUAL + 1];
 } arithmetic_loops;
+
+// A primitive of other patterns; or, with no arguments, one of a loop's operands.
+typedef struct pattern {
+  const struct pattern *args[MAX_ARGS];
+  primitive prim;
+  int operand;
+} pattern;
+
+// A loop that does a whole pattern. A list of them ends with an empty one.
+typedef struct fusion {
+  const pattern *pattern;
+  wgops_dtype dtype;  // Of the operands, but a SELECT passes on any of the same size.
+  loop *loop;
+} fusion;
 
 typedef struct maths_loops {
   loop *f32[PRIM_COUNT], *f64[PRIM_COUNT];
@@ -151,6 +160,7 @@ typedef struct simd {
   const move_loops *moves;
   const fold_loops *folds;
   const product_loops *products;
+  const fusion *fusions;
 } simd;
 
 #define DECLARE_SIMD(isa)                         \
@@ -159,11 +169,15 @@ typedef struct simd {
   extern const cast_loops casts_##isa;            \
   extern const move_loops moves_##isa;            \
   extern const fold_loops folds_##isa;            \
+  extern const fusion fusions_##isa[];            \
   extern const product_loops products_##isa;
 
 DECLARE_SIMD(avx512)
 DECLARE_SIMD(avx2)
 DECLARE_SIMD(portable)
+
+// Zero, where the loops' compiler cannot see it.
+extern const float opaque_zero;
 
 // The best that this processor runs, but no better than $WGOPS_SIMD. A failure still gives one.
 wgops_status simd_choose(const simd **out_simd);

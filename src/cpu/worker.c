@@ -128,6 +128,7 @@ void worker_start(worker *worker, void *scratch) {
   worker->unused_slots = worker->spare_slot + slot_bytes(worker->grid);
   worker->free_slots = NULL;
   worker->fault = NULL;
+  worker->stream = NULL;
   worker->lookahead_count = 0;
 }
 

@@ -36,6 +36,9 @@ typedef struct worker {
 
   lookahead lookaheads[MAX_LOOKAHEADS];
   int lookahead_count;
+  // Where a step's value is to go past the caches. A loop that does so clears it.
+  const target *stream;
+  int streamed_step;
 
   value *values;
   // Slots hold a tile of any dtype. Those given back form a list, and are the first to be reused.

@@ -109,52 +109,19 @@ INLINE U32 quotient_i32(I32 x, I32 y) {
 I32_DIVISION_LOOP(div_I32, quotient_i32(x, y))
 I32_DIVISION_LOOP(rem_I32, (U32)x - quotient_i32(x, y) * (U32)y)
 
-// A mask keeps the NaN here, since two conditions in a row would defeat the vectoriser.
-INLINE F32 unless_nan(F32 x, F32 result) { return float_of(bits_of(result) | -(U32)(x != x)); }
-
-#define ADD(x, y) ((x) + (y))
-#define MUL(x, y) ((x) * (y))
-#define DIV(x, y) ((x) / (y))
-#define MIN(x, y) unless_nan(x, (x) < (y) ? (x) : (y))
-#define MAX(x, y) unless_nan(x, (x) > (y) ? (x) : (y))
-
-#define PAIR_LOOP(name, INNER, result)                                                          \
-  LOOP(name, F32, F32 a = ARGUMENT(F32, 0); F32 b = ARGUMENT(F32, 1); F32 c = ARGUMENT(F32, 2); \
-       F32 inner = INNER(a, b), result)
-#define DEFINE_PAIR(OUTER, INNER) PAIR_LOOP(OUTER##_of_##INNER, INNER, OUTER(inner, c))
-#define PAIR_ENTRY(OUTER, INNER) [PRIM_##OUTER][PRIM_##INNER] = OUTER##_of_##INNER,
-#define EACH_PAIR(X) \
-  X(ADD, ADD)        \
-  X(ADD, MUL) X(MUL, ADD) X(MUL, MUL) X(MUL, DIV) X(MUL, MIN) X(MUL, MAX) X(MIN, MAX) X(MAX, MIN)
-EACH_PAIR(DEFINE_PAIR)
-PAIR_LOOP(divide_by_sum, ADD, c / inner)
-
-#define CHOOSE_LOOP(name, T, compare)             \
-  LOOP(name##_##T, U32, U32 c = ARGUMENT(U32, 2); \
-       U32 d = ARGUMENT(U32, 3), ARGUMENT(T, 0) compare ARGUMENT(T, 1) ? c : d)
-#define CHOOSE_LOOPS(T) \
-  CHOOSE_LOOP(if_equal, T, ==) CHOOSE_LOOP(if_less, T, <) CHOOSE_LOOP(if_less_equal, T, <=)
-#define CHOOSE_ENTRIES(T) \
-  { [PRIM_EQUAL] = if_equal_##T, [PRIM_LESS] = if_less_##T, [PRIM_LESS_EQUAL] = if_less_equal_##T }
-CHOOSE_LOOPS(I32)
-CHOOSE_LOOPS(F32)
-
 // This works on the halves of an index, since narrow lanes are faster. A negative index is in
 // range if adding the extent to its low half carries.
-#define POSITION_LOOP(name, T, wraps)                                          \
-  static bool name(void *restrict out, const operands *in, int64_t count) {    \
-    const T *indices = in->data[0];                                            \
-    U32 extent = (U32)in->constant, faults = 0;                                \
-    for (int64_t i = 0; i < count; i++) {                                      \
-      U32 high = (U32)((U64)indices[i] >> 32),                                 \
-          from_end = (wraps) && high == UINT32_MAX ? high : 0;                 \
-      U32 position = (U32)indices[i] + (extent & from_end);                    \
-      U32 outside = ((position >= extent) | (high != from_end)) ? NOWHERE : 0; \
-      faults |= outside;                                                       \
-      ((U32 *)out)[i] = position | outside;                                    \
-    }                                                                          \
-    return faults;                                                             \
-  }
+#define POSITION_LOOP(name, T, wraps)                                            \
+  BLOCK_LOOP(                                                                    \
+      name, U32, UP_TO_COUNT {                                                   \
+        T index = ((const T *)in->data[0])[i];                                   \
+        U32 extent = (U32)in->constant, high = (U32)((U64)index >> 32);          \
+        U32 from_end = (wraps) && high == UINT32_MAX ? high : 0;                 \
+        U32 position = (U32)index + (extent & from_end);                         \
+        U32 outside = ((position >= extent) | (high != from_end)) ? NOWHERE : 0; \
+        faulted |= outside;                                                      \
+        ((U32 *)out)[i] = position | outside;                                    \
+      })
 
 POSITION_LOOP(position_I32, I32, false)
 POSITION_LOOP(position_U32, U32, false)
@@ -198,9 +165,6 @@ const arithmetic_loops FOR_THIS_ISA(arithmetic) =
                 [PRIM_RINT] = {FLOATS(rint)},
                 [PRIM_SQRT] = {FLOATS(sqrt)},
             },
-        .pair = {EACH_PAIR(PAIR_ENTRY)},
-        .divide_by_sum = divide_by_sum,
-        .choose = {CHOOSE_ENTRIES(I32), CHOOSE_ENTRIES(F32)},
         .select = {select_U8, select_U16, select_U32, select_U64},
         .position = {{ON(position, I32, I32), ON(position, U32, U32), ON(position, I64, I64)},
                      {ON(wrapped_position, I32, I32), ON(position, U32, U32),

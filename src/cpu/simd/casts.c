@@ -4,12 +4,12 @@
 #include "cpu/simd/loop.h"
 
 // For what the compiler cannot find alone: `statement` converts a vector's worth at `i`.
-#define VECTOR_LOOP(name, Out, In, statement)                   \
-  BLOCK_LOOP(                                                   \
-      name, for (int i = 0; i < BLOCK; i += VECTOR_BYTES / 4) { \
-        const In *from = (const In *)in->data[0] + block;       \
-        Out *to = (Out *)out + block;                           \
-        statement;                                              \
+#define VECTOR_LOOP(name, Out, In, statement)                        \
+  BLOCK_LOOP(                                                        \
+      name, Out, for (int i = 0; i < BLOCK; i += VECTOR_BYTES / 4) { \
+        const In *from = (const In *)in->data[0] + block;            \
+        Out *to = (Out *)out + block;                                \
+        statement;                                                   \
       })
 
 // ---- Integers ---------------------------------------------------------------------------------
@@ -37,44 +37,30 @@ UNARY(extend_sign, U8, U8, (x ^ (U8)in->constant) - (U8)in->constant)
 
 // ---- Between integers and floats --------------------------------------------------------------
 
-// For integers under 32 bits. It limits the magnitude as an integer, which makes better vectors.
-INLINE I32 saturate_small(F32 x, I32 lowest, I32 highest) {
-  I32 size = (I32)bits_of(fabsf(x)), most = (I32)bits_of(0x1p16F);
-  U32 limited = (U32)(size < most ? size : most) | (bits_of(x) ^ (U32)size);
-  I32 whole = (I32)float_of(limited & -(U32)(x == x));
-  whole = whole > lowest ? whole : lowest;
-  return whole < highest ? whole : highest;
-}
-
 // NaN gives zero. `highest` may round up to a power of two, which is the first value past it.
-#define SATURATE(F, T, lowest, highest)                                \
-  INLINE T saturate_##F##_##T(F x) {                                   \
-    if (sizeof(T) < 4 && sizeof(F) == 4)                               \
-      return (T)saturate_small((F32)x, (I32)(lowest), (I32)(highest)); \
-    F raised = x > (F)(lowest) ? x : (F)(lowest);                      \
-    F number = (lowest) == 0 || x == x ? raised : 0;                   \
-    return number >= (F)(highest) ? (highest) : (T)number;             \
-  }                                                                    \
+#define SATURATE(F, T, lowest, highest)                                            \
+  INLINE T saturate_##F##_##T(F x) {                                               \
+    if (sizeof(T) < 4 && sizeof(F) == 4)                                           \
+      return (T)(I32)within((F32)(x == x ? x : 0), (F32)(lowest), (F32)(highest)); \
+    F raised = x > (F)(lowest) ? x : (F)(lowest);                                  \
+    F number = (lowest) == 0 || x == x ? raised : 0;                               \
+    return number >= (F)(highest) ? (highest) : (T)number;                         \
+  }                                                                                \
   UNARY(F##_to_##T, T, F, saturate_##F##_##T(x))
 
-#define WITH_FLOATS(T, lowest, highest) \
-  CONVERT(T, F32)                       \
-  CONVERT(T, F64)                       \
-  SATURATE(F32, T, lowest, highest)     \
-  SATURATE(F64, T, lowest, highest)
+#define WITH_FLOAT(T, lowest, highest, F) CONVERT(T, F) SATURATE(F, T, lowest, highest)
+#define WITH_FLOATS(...) WITH_FLOAT(__VA_ARGS__, F32) WITH_FLOAT(__VA_ARGS__, F64)
 
-#define EACH_INTEGER_BUT_U32(X) \
-  X(U8, 0, UINT8_MAX)           \
-  X(U16, 0, UINT16_MAX)         \
-  X(U64, 0, UINT64_MAX)         \
-  X(I8, INT8_MIN, INT8_MAX)     \
-  X(I16, INT16_MIN, INT16_MAX)  \
-  X(I32, INT32_MIN, INT32_MAX)  \
+#define EACH_PLAIN_INTEGER(X)  \
+  X(U16, 0, UINT16_MAX)        \
+  X(U64, 0, UINT64_MAX)        \
+  X(I16, INT16_MIN, INT16_MAX) \
+  X(I32, INT32_MIN, INT32_MAX) \
   X(I64, INT64_MIN, INT64_MAX)
-EACH_INTEGER_BUT_U32(WITH_FLOATS)
-CONVERT(U32, F32)
-CONVERT(U32, F64)
-SATURATE(F64, U32, 0, UINT32_MAX)
+EACH_PLAIN_INTEGER(WITH_FLOATS)
+WITH_FLOAT(U8, 0, UINT8_MAX, F64)
+WITH_FLOAT(I8, INT8_MIN, INT8_MAX, F64)
+WITH_FLOAT(U32, 0, UINT32_MAX, F64)
 
 #if defined(__AVX2__) && !defined(__AVX512F__)
 // There is only a signed conversion, which gives just the top bit for what is past its range.
@@ -84,10 +70,35 @@ INLINE __m256i saturate_unsigned(__m256 x) {
   return low | (high & _mm256_srai_epi32(low, 31)) | (__m256i)(x >= 0x1p32F);
 }
 
+CONVERT(U32, F32)
 VECTOR_LOOP(F32_to_U32, U32, F32,
             _mm256_storeu_si256((void *)(to + i), saturate_unsigned(_mm256_loadu_ps(from + i))))
+
+// Packing saturates, so it is enough to keep NaNs and large numbers from the conversion.
+INLINE void narrow_four_vectors(void *to, const F32 *from, bool is_signed) {
+  __m256i whole[4];
+  for (int64_t k = 0; k < 4; k++) {
+    __m256 x = _mm256_loadu_ps(from + 8 * k);
+    if (is_signed) x = _mm256_and_ps(x, _mm256_cmp_ps(x, x, _CMP_ORD_Q));
+    whole[k] = _mm256_cvttps_epi32(_mm256_min_ps(_mm256_set1_ps(UINT8_MAX), x));
+  }
+  __m256i low = _mm256_packs_epi32(whole[0], whole[1]),
+          high = _mm256_packs_epi32(whole[2], whole[3]);
+  __m256i bytes = is_signed ? _mm256_packs_epi16(low, high) : _mm256_packus_epi16(low, high);
+  _mm256_storeu_si256(
+      to, _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
+}
+
+#define BYTE_LOOPS(T, widen, is_signed)                                                      \
+  VECTOR_LOOP(T##_to_F32, F32, T,                                                            \
+              _mm256_storeu_ps(to + i, _mm256_cvtepi32_ps(widen(_mm_loadu_si64(from + i))))) \
+  VECTOR_LOOP(F32_to_##T, T, F32, if (i % 32 == 0) narrow_four_vectors(to + i, from + i, is_signed))
+BYTE_LOOPS(U8, _mm256_cvtepu8_epi32, false)
+BYTE_LOOPS(I8, _mm256_cvtepi8_epi32, true)
 #else
-SATURATE(F32, U32, 0, UINT32_MAX)
+WITH_FLOAT(U8, 0, UINT8_MAX, F32)
+WITH_FLOAT(I8, INT8_MIN, INT8_MAX, F32)
+WITH_FLOAT(U32, 0, UINT32_MAX, F32)
 #endif
 
 // Clears the low `count` bits, and sets the next one if any of them was set.
@@ -166,8 +177,9 @@ UNARY(F32_to_F16, U16, F32, round_to_f16(x))
 #define FLOAT_PAIRS(T, ...) BOTH_WAYS(T, F32) BOTH_WAYS(T, F64)
 
 const cast_loops FOR_THIS_ISA(casts) = {
-    .direct = {EACH_RESIZE(RESIZE_PAIRS) EACH_INTEGER_BUT_U32(FLOAT_PAIRS) FLOAT_PAIRS(U32, )
-                   BOTH_WAYS(F32, F64) BOTH_WAYS(F32, F16) BOTH_WAYS(F32, BF16)},
+    .direct = {EACH_RESIZE(RESIZE_PAIRS) EACH_PLAIN_INTEGER(FLOAT_PAIRS) FLOAT_PAIRS(U8, )
+                   FLOAT_PAIRS(I8, ) FLOAT_PAIRS(U32, ) BOTH_WAYS(F32, F64) BOTH_WAYS(F32, F16)
+                       BOTH_WAYS(F32, BF16)},
     .any_bit = {any_bit_U8, any_bit_U16, any_bit_U32, any_bit_U64},
     .look_up = {look_up_U8, look_up_U16, look_up_U32, look_up_U64},
     .look_up_f32 = look_up_f32,

@@ -6,10 +6,18 @@
 
 #include "cpu/simd/loop.h"
 
+#define LOG2E 1.44269504F
 #define LN2 0.693147181F
 // Few enough bits that its product with an exponent is exact, and the rest.
 #define LN2_HIGH 0.693359375F
 #define LN2_LOW (-2.12194440e-4F)
+
+// Spelled out, so that it is one instruction even where the compiler may not contract.
+#ifdef FP_FAST_FMAF
+INLINE F32 times_plus(F32 a, F32 b, F32 c) { return fmaf(a, b, c); }
+#else
+INLINE F32 times_plus(F32 a, F32 b, F32 c) { return a * b + c; }
+#endif
 
 // Coefficients come lowest power first.
 #define POLYNOMIAL(x, ...) \
@@ -18,13 +26,9 @@
 INLINE F32 horner(F32 x, const F32 *coefficients, size_t count) {
   F32 sum = coefficients[count - 1];
 #pragma GCC unroll 16
-  for (size_t i = count - 1; i > 0; i--) sum = sum * x + coefficients[i - 1];
+  for (size_t i = count - 1; i > 0; i--) sum = times_plus(sum, x, coefficients[i - 1]);
   return sum;
 }
-
-// These pass a NaN in `x` through.
-INLINE F32 at_most(F32 x, F32 limit) { return limit < x ? limit : x; }
-INLINE F32 at_least(F32 x, F32 limit) { return limit > x ? limit : x; }
 
 INLINE F32 with_sign_of(F32 x, F32 positive) {
   return float_of(bits_of(positive) | (bits_of(x) & 0x80000000));
@@ -32,32 +36,40 @@ INLINE F32 with_sign_of(F32 x, F32 positive) {
 
 INLINE F32 power_of_two(I32 exponent) { return float_of((U32)(exponent + 127) << 23); }
 
-// e^x = 2^exponent * (1 + excess)
-typedef struct exponential {
-  I32 exponent;
-  F32 excess;
-} exponential;
+// The whole number n nearest a product, and 2^(n + shift), which is zero or infinite at either end.
+typedef struct octave {
+  F32 whole, scale;
+} octave;
 
-INLINE exponential split_exp(F32 x) {
-  const F32 rounder = 0x1.8p23F;  // Its last place is 1.
-  F32 shifted = x * 1.44269504F + rounder, whole = shifted - rounder;
+INLINE octave octave_of(F32 x, F32 factor, I32 shift) {
+  const F32 rounder = 0x1.8p23F + (F32)(127 + shift);  // Its last place is 1.
+  F32 shifted = times_plus(x, factor, rounder);
+  return (octave){shifted - rounder, float_of(bits_of(shifted) << 23)};
+}
+
+// e^x / 2^whole - 1
+INLINE F32 exp_excess(F32 x, F32 whole) {
   F32 r = x - whole * LN2_HIGH - whole * LN2_LOW;  // |r| <= ln(2) / 2
-  F32 tail =
-      POLYNOMIAL(r, 0.49999997F, 0.166665435F, 0.0416672006F, 0.00836653821F, 0.00138825178F);
-  return (exponential){(I32)(bits_of(shifted) - bits_of(rounder)), r + r * r * tail};
+  return r *
+         POLYNOMIAL(r, 1, 0.49999997F, 0.166665435F, 0.0416672006F, 0.00836653821F, 0.00138825178F);
 }
 
 // e^x * 2^shift. Scaling in two halves reaches both the subnormals and infinity.
 INLINE F32 scaled_exp(F32 x, I32 shift) {
   const F32 limit = 104;
-  // Compilers find the instruction for a minimum of integers, but not for one of floats.
-  I32 size = (I32)bits_of(fabsf(x)), most = (I32)bits_of(limit);
-  exponential e = split_exp(with_sign_of(x, float_of((U32)(size < most ? size : most))));
-  I32 exponent = e.exponent + shift;
+  F32 limited = within(x, -limit, limit), whole = octave_of(limited, LOG2E, 0).whole;
+  I32 exponent = (I32)(whole == whole ? whole : 0) + shift;
   // Masks make much of some inputs very negative, and a product that underflows can be slow.
   F32 first = float_of(bits_of(power_of_two(exponent >> 1)) & -(U32)(x > -limit));
-  F32 result = (e.excess * first + first) * power_of_two(exponent - (exponent >> 1));
-  return float_of(bits_of(result) | -(U32)(x != x));
+  return (exp_excess(limited, whole) * first + first) * power_of_two(exponent - (exponent >> 1));
+}
+
+INLINE F32 rough_exp_f32(F32 x) {
+  F32 limited = within(x, -87.3F, 89.4F);
+  octave half = octave_of(limited, LOG2E, -1);
+  F32 f = times_plus(limited, LOG2E, -half.whole);  // |f| <= 1/2
+  return half.scale *
+         POLYNOMIAL(f, 2, 1.38629401F, 0.480444849F, 0.111014672F, 0.019343026F, 0.00265294546F);
 }
 
 INLINE F32 exp_f32(F32 x) { return scaled_exp(x, 0); }
@@ -67,26 +79,28 @@ INLINE F32 exp_f32(F32 x) { return scaled_exp(x, 0); }
 INLINE bool is_tame_for_exp(F32 x) { return fabsf(x) < 86; }
 
 INLINE F32 tame_exp(F32 x) {
-  exponential e = split_exp(x);
-  F32 scale = power_of_two(e.exponent);
-  return e.excess * scale + scale;
+  octave near = octave_of(x, LOG2E, 0);
+  return exp_excess(x, near.whole) * near.scale + near.scale;
 }
 
 INLINE bool is_tame_for_expm1(F32 x) { return is_tame_for_exp(x); }
 
 // Halving the scale keeps it finite just below overflow.
 INLINE F32 tame_expm1(F32 x) {
-  exponential e = split_exp(x);
-  F32 half = power_of_two(e.exponent - 1);
-  F32 result = 2 * (half * e.excess + (half - 0.5F));
+  octave half = octave_of(x, LOG2E, -1);
+  F32 result = 2 * (half.scale * exp_excess(x, half.whole) + (half.scale - 0.5F));
   return fabsf(x) < 0x1p-25F ? x : result;
 }
 
-INLINE F32 expm1_f32(F32 x) { return tame_expm1(at_most(at_least(x, -86), 89)); }
+INLINE F32 expm1_f32(F32 x) { return tame_expm1(within(x, -86, 89)); }
 
 INLINE F32 tanh_f32(F32 x) {
-  exponential e = split_exp(2 * at_most(fabsf(x), 10));
-  F32 scale = power_of_two(e.exponent), expm1 = scale * e.excess + (scale - 1);
+  F32 a = at_most(fabsf(x), 10);
+  octave near = octave_of(a, 2 * LOG2E, 0);
+  F32 r = a - near.whole * (LN2 / 2);  // |r| <= ln(2) / 4
+  F32 excess =
+      r * POLYNOMIAL(r, 2, 1.99999988F, 1.33332348F, 0.66667521F, 0.267729223F, 0.088848114F);
+  F32 expm1 = near.scale * excess + (near.scale - 1);
   return with_sign_of(x, expm1 / (expm1 + 2));
 }
 
@@ -159,7 +173,7 @@ INLINE F32 atanh_f32(F32 x) {
 }
 
 INLINE F32 atan_f32(F32 x) {
-  F32 a = fabsf(x), t = at_most(1 / a, a), square = t * t;  // 0 <= t <= 1
+  F32 a = fabsf(x), t = a < 1 / a ? a : 1 / a, square = t * t;  // 0 <= t <= 1
   F32 tail = POLYNOMIAL(square, -0.333331525F, 0.199937731F, -0.142110556F, 0.106660046F,
                         -0.0755221397F, 0.0432118587F, -0.0163679272F, 0.00292069186F);
   F32 angle = t + t * square * tail;
@@ -167,12 +181,11 @@ INLINE F32 atan_f32(F32 x) {
 }
 
 INLINE F32 erf_f32(F32 x) {
-  const F32 rounds_to_one = 3.92F;
-  F32 a = fabsf(x), square = a * a;
+  const F32 past_one = 4.25F;  // Where the ratio has surely reached it.
+  F32 limited = within(x, -past_one, past_one), square = limited * limited;
   F32 above = POLYNOMIAL(square, 1.12837911F, 0.190406516F, 0.052748736F, 0.00376562076F,
                          0.000284883077F, 2.05009042e-06F);
   F32 below = POLYNOMIAL(square, 1, 0.502076149F, 0.114109136F, 0.0149692241F, 0.00116253691F,
                          3.80917627e-05F);
-  F32 ratio = at_most(a * above / below, 1);
-  return with_sign_of(x, a > rounds_to_one ? 1 : ratio);
+  return within(limited * above / below, -1, 1);
 }

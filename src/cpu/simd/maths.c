@@ -29,8 +29,9 @@ typedef LANES_OF(F64) lanes_F64;
 
 #define SLEEF_LOOP(name, T, ulps, ...)                                          \
   BLOCK_LOOP(                                                                   \
-      name##_##T, for (int64_t i = block; i < min64(block + BLOCK, count);      \
-                       i += (int64_t)(sizeof(lanes_##T) / sizeof(T))) {         \
+      name##_##T, T,                                                            \
+      for (int64_t i = block; i < min64(block + BLOCK, count);                  \
+           i += (int64_t)(sizeof(lanes_##T) / sizeof(T))) {                     \
         lanes_##T x[2];                                                         \
         for (int k = 0; k < 2; k++) memcpy(&x[k], OPERAND(T, k, i), sizeof *x); \
         lanes_##T result = SLEEF_##T(name, ulps)(__VA_ARGS__);                  \
@@ -39,7 +40,7 @@ typedef LANES_OF(F64) lanes_F64;
 
 // Most blocks hold no extreme value, and can skip the care that those take.
 #define TAME_F32(name)                                                                             \
-  BLOCK_LOOP(name##_F32, {                                                                         \
+  BLOCK_LOOP(name##_F32, F32, {                                                                    \
     const F32 *x = OPERAND(F32, 0, block);                                                         \
     F32 *result = (F32 *)out + block;                                                              \
     U32 wild = 0;                                                                                  \

@@ -39,17 +39,6 @@ INLINE void copy_short_rows(target to, view from, size_t piece) {
   }
 }
 
-INLINE void stream_line(char *to, const char *from) {
-#if defined(__AVX512F__)
-  _mm512_stream_si512((void *)to, _mm512_loadu_si512(from));
-#elif defined(__AVX2__)
-  _mm256_stream_si256((void *)to, _mm256_loadu_si256((const void *)from));
-  _mm256_stream_si256((void *)(to + 32), _mm256_loadu_si256((const void *)(from + 32)));
-#else
-  copy_line(to, from);
-#endif
-}
-
 static void finish_streaming(void) {
 #ifdef __AVX2__
   _mm_sfence();

@@ -27,6 +27,33 @@ INLINE void move_run(run run, bool gathers, size_t size) {
   }
 }
 
+// The commonest gather, from within one row. Positions that count up, as padding's do, are copied
+// together. Scattered reads hide the next row from the hardware's prefetcher, so it is asked for.
+INLINE void gather_in_row(run run, const char *next_row, size_t size) {
+  enum { GROUP = 16 };
+  const int64_t next = (int64_t)size;
+  const U32 *positions = (const U32 *)run.positions;
+  for (int64_t i = 0; i < run.count; i += GROUP) {
+    const U32 *group = positions + i;
+    bool is_whole = i + GROUP <= run.count;
+    U32 breaks =
+        !is_whole || (U64)group[0] + GROUP - 1 != group[GROUP - 1] || group[GROUP - 1] == NOWHERE;
+    if (!breaks) {
+      for (U32 k = 0; k < GROUP; k++) breaks |= group[k] ^ (group[0] + k);
+    }
+    __builtin_prefetch(next_row + i * next);
+    struct run part = {run.to + i * next, run.from, (const char *)group, GROUP, next, 0, 4, next};
+    if (!breaks) {
+      memcpy(part.to, run.from + group[0] * next, GROUP * size);
+    } else if (is_whole) {
+      move_run(part, true, size);
+    } else {
+      part.count = run.count - i;
+      move_run(part, true, size);
+    }
+  }
+}
+
 INLINE void move_across(const target *to, const view *from, const view *positions, int64_t stride,
                         bool gathers, size_t size) {
   const int64_t next = (int64_t)size;
@@ -42,9 +69,7 @@ INLINE void move_across(const target *to, const view *from, const view *position
     if (!run.from) {
       memset(run.to, 0, (size_t)to->columns * size);
     } else if (gathers && !run.from_step && run.position_step == 4 && stride == next) {
-      // The commonest case, with its constants in sight.
-      move_run((struct run){run.to, run.from, run.positions, run.count, next, 0, 4, next}, true,
-               size);
+      gather_in_row(run, run.from + (from->pitch ? from->pitch : to->columns * next), size);
     } else {
       move_run(run, gathers, size);
     }
