@@ -5,7 +5,7 @@
 #include "gpu/gpu.h"
 #include "gpu/runtime.h"
 
-enum { MOST_ADAPTERS = 64, DEFAULT_BUFFER_BYTES = 256 << 20 };
+enum { MOST_ADAPTERS = 64 };
 
 // Up to here, an element's index within a binding fits 32 bits for every dtype.
 enum { MOST_BINDING_BYTES = 1 << 30 };
@@ -148,7 +148,9 @@ static wgops_status create_own_buffer(gpu *gpu, buffer *out_buffer) {
 
 static wgops_status generate_probe(shader *shader) {
   shader_bind(shader, "found", "u32", (shader_binding){.writable = true});
-  shader_main(shader, 1, "found[0] = u32(probe_fma(group)); found[1] = u32(probe_halves(group));");
+  shader_main(shader, 1,
+              "found[0] = u32(probe_fma(group)); found[1] = u32(probe_halves(group)); "
+              "found[2] = u32(probe_exp2(group));");
   shader->workgroups = 1;
   return shader_finish(shader);
 }
@@ -159,9 +161,10 @@ static wgops_status probe_habits(gpu *gpu) {
   wgops_status status = gpu_launch(&gpu->base, probe, &gpu->scratch_buffer, NULL);
   gpu_discard(&gpu->base, probe);
   TRY(status);
-  uint32_t found[2];
+  uint32_t found[3];
   TRY(gpu_read(&gpu->base, &gpu->scratch_buffer, found, sizeof found));
-  gpu->target.habits = (wgsl_habits){.fuses_fma = found[0], .rounds_halves = found[1]};
+  gpu->target.habits =
+      (wgsl_habits){.fuses_fma = found[0], .rounds_halves = found[1], .exp2_keeps_nan = found[2]};
   return WGOPS_OK;
 }
 

@@ -9,6 +9,7 @@
 typedef struct wgsl_habits {
   bool fuses_fma;      // fma() rounds once.
   bool rounds_halves;  // pack2x16float() and its inverse convert as Cast must.
+  bool exp2_keeps_nan;
 } wgsl_habits;
 
 // One more bit of an operation's `mode`: it marks a float32 maths function whose result only goes

@@ -23,6 +23,7 @@ typedef struct gpu_target {
 } gpu_target;
 
 extern const gpu_target default_gpu_target;
+enum { DEFAULT_BUFFER_BYTES = 256 << 20 };
 
 enum { FAULT_BUFFER = -1, MAX_GROUPS_PER_AXIS = 65535 };
 

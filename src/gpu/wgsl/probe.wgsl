@@ -7,6 +7,8 @@ fn probe_fma(zero: u32) -> bool {
   return fma(x, x, bitcast<f32>(0xbf801000u + zero)) == 0x1p-24f;
 }
 
+fn probe_exp2(zero: u32) -> bool { return is_nan(exp2(bitcast<f32>(F32_NAN + zero))); }
+
 // Compares the built-in conversions with ours at ties, subnormals, overflow, infinity and NaN.
 fn probe_halves(zero: u32) -> bool {
   var edges = array(0u, 0x33000000u, 0x33000001u, 0x33c00000u, 0x387fe000u, 0x3f801000u,

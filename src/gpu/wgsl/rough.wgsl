@@ -1,8 +1,11 @@
 // Float32 functions that lean on the hardware's exp2 and reciprocal, where less accuracy will do.
 
+// Some devices, Chromium's software one among them, take a NaN for infinity.
+fn rough_exp2(x: f32) -> f32 { return select(exp2(x), x, !EXP2_KEEPS_NAN & is_nan(x)); }
+
 // ---- Steps of composite functions: see ROUGH in ir/primitive.h ----
 
-fn rough_exp_f32(x: f32) -> f32 { return exp2(x * LOG2_E); }
+fn rough_exp_f32(x: f32) -> f32 { return rough_exp2(x * LOG2_E); }
 fn rough_div_f32(a: f32, b: f32) -> f32 { return a / b; }
 fn rough_min_f32(a: f32, b: f32) -> f32 { return min(a, b); }
 fn rough_max_f32(a: f32, b: f32) -> f32 { return max(a, b); }
@@ -12,7 +15,7 @@ fn rough_erf_f32(x: f32) -> f32 {
   let t = abs(x);
   var p = cubic(t, -3.9171777e-05, 0.00039730215, -0.0013429966, -0.0009957908);
   p = fma(t, cubic(t, p, 0.028429052, -0.14855239, -0.91840357), -1.6279093);
-  return times_sign(1.0 - exp2(t * p), x);
+  return times_sign(1.0 - rough_exp2(t * p), x);
 }
 
 // ---- Results bound for a 16-bit float, whose relative error must stay under 2^-13 ----
@@ -28,7 +31,7 @@ fn coarse_erf_f32(x: f32) -> f32 {
 }
 
 fn coarse_tanh_f32(x: f32) -> f32 {
-  return select(1.0 - 2.0 / (exp2(x * (2.0 * LOG2_E)) + 1.0), x, abs(x) < COARSE_LINEAR);
+  return select(1.0 - 2.0 / (rough_exp2(x * (2.0 * LOG2_E)) + 1.0), x, abs(x) < COARSE_LINEAR);
 }
 
 // An angle over its sine is a smooth function of its cosine, so no reduction is needed. The small
