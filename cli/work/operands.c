@@ -37,18 +37,16 @@ static wgops_status read_sources(invocation *call, workload *work) {
   return sources_load(work, (words){call->operands.at + 1, call->operands.count - 1});
 }
 
-static wgops_status name_sources(workload *work, const wgops_op_info *info) {
+static wgops_status check_source_names(const workload *work, const wgops_op_info *info) {
   for (int i = 0; i < work->source_count; i++) {
     const char *name = work->sources[i].name;
-    if (!name) {
-      work->sources[i].name = own_text(work->owner, "input %d", i + 1);
-      continue;
-    }
+    if (!name) continue;
     if (signature_find(info->inputs, name) < 0) {
       return invalid("%s has no input named '%s'; it takes: %s", info->name, name, info->inputs);
     }
     for (int j = 0; j < i; j++) {
-      if (strcasecmp(name, work->sources[j].name) == 0) return invalid("'%s' is given twice", name);
+      const char *earlier = work->sources[j].name;
+      if (earlier && strcasecmp(name, earlier) == 0) return invalid("'%s' is given twice", name);
     }
   }
   return WGOPS_OK;
@@ -65,7 +63,7 @@ static wgops_status read_operator(invocation *call, workload *work) {
   wgops_op op = {.name = info.name, .attrs = attrs, .attr_count = arguments->count};
   TRY(option_count(call, OPTION_OPSET, &op.opset));
   TRY(read_sources(call, work));
-  TRY(name_sources(work, &info));
+  TRY(check_source_names(work, &info));
   TRY(workload_apply(work, &op));
   workload_build_graph(work);
   return WGOPS_OK;

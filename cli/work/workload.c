@@ -83,6 +83,20 @@ static wgops_status add_usual_outputs(workload *work, const wgops_op *op, const 
   return WGOPS_OK;
 }
 
+// Its place in `list` names each source that has no name yet.
+static void name_sources(workload *work, const char *list) {
+  const node *only = work->nodes;
+  parameter word = {.name = "input", .length = 5};
+  for (int place = 0, repeat = 0; place < only->input_count; place++) {
+    bool is_listed = parameter_next(&list, &word);
+    source *given = only->inputs[place] ? &work->sources[only->inputs[place] - 1] : NULL;
+    if (!given || given->name) continue;
+    given->name = is_listed && !word.repeats
+                      ? own_text(work->owner, "%.*s", word.length, word.name)
+                      : own_text(work->owner, "%.*s_%d", word.length, word.name, repeat++);
+  }
+}
+
 wgops_status workload_apply(workload *work, const wgops_op *op) {
   wgops_op_info info;
   TRY(wgops_op_find(op->name, &info));
@@ -94,9 +108,11 @@ wgops_status workload_apply(workload *work, const wgops_op *op) {
   work->value_count = work->source_count + work->output_count;
 
   const char **names = OWN(work->owner, const char *, work->value_count);
-  for (int i = 0; i < work->source_count; i++) names[i] = work->sources[i].name;
+  for (int i = 0; i < work->source_count; i++)
+    names[i] = work->sources[i].name ? work->sources[i].name : "";
   only->inputs =
       match(work->owner, info.inputs, names, work->source_count, 1, op, &only->input_count);
+  name_sources(work, info.inputs);
   for (int i = 0; i < work->output_count; i++) {
     names[i] = work->outputs[i].name;
     work->outputs[i].value = work->source_count + 1 + i;

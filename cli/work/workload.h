@@ -45,7 +45,8 @@ typedef struct workload {
 void workload_build_graph(workload *work);
 
 // Makes `op` the only node, with every source and output matched to one of its own: by name,
-// ignoring case, and else by position. Without outputs, it gets those that `op` always has.
+// ignoring case, and else by position. Sources without names, and outputs if there are none, get
+// those of `op`.
 wgops_status workload_apply(workload *work, const wgops_op *op);
 
 // Takes a model's graph and outputs. Sources go to its inputs by name, or in order if that is NULL.
