@@ -13,6 +13,28 @@ wgops_status require_adopted(wgops_device *device) {
   return fail(WGOPS_INVALID, "sharing with WebGPU takes a device from wgops_device_adopt()");
 }
 
+// A copy's destroyed buffer is noticed only by the submit, which aborts. Binding it tells at once.
+static wgops_status check_bindable(gpu *gpu, WGPUBuffer handle) {
+  WGPUBindGroupLayoutEntry slot = {.visibility = WGPUShaderStage_Compute,
+                                   .buffer.type = WGPUBufferBindingType_ReadOnlyStorage};
+  WGPUBindGroupEntry entry = {.buffer = handle, .size = WORD};
+  errors_watch(gpu);
+  WGPUBindGroupLayout layout = wgpuDeviceCreateBindGroupLayout(
+      gpu->device, &(WGPUBindGroupLayoutDescriptor){.entryCount = 1, .entries = &slot});
+  wgpuBindGroupRelease(wgpuDeviceCreateBindGroup(
+      gpu->device,
+      &(WGPUBindGroupDescriptor){.layout = layout, .entryCount = 1, .entries = &entry}));
+  wgpuBindGroupLayoutRelease(layout);
+  return errors_collect(gpu, WGOPS_INVALID);
+}
+
+wgops_status check_copyable(gpu *gpu, const gpu_memory *memory, WGPUBufferUsage usage,
+                            const char *usage_name) {
+  if (!memory->is_borrowed) return WGOPS_OK;
+  if (wgpuBufferGetUsage(memory->handle) & usage) return check_bindable(gpu, memory->handle);
+  return fail(WGOPS_INVALID, "this takes a wrapped buffer with the usage %s", usage_name);
+}
+
 static wgops_status check_range(const gpu *gpu, WGPUBuffer handle, uint64_t offset, int64_t bytes) {
   if (!(wgpuBufferGetUsage(handle) & WGPUBufferUsage_Storage)) {
     return fail(WGOPS_INVALID, "a wrapped buffer needs the usage Storage");

@@ -127,15 +127,10 @@ static wgops_status write_piece(gpu *gpu, stage *stage, const gpu_memory *to, in
   return WGOPS_OK;
 }
 
-static wgops_status check_usage(const gpu_memory *memory, WGPUBufferUsage usage, const char *name) {
-  if (!memory->is_borrowed || wgpuBufferGetUsage(memory->handle) & usage) return WGOPS_OK;
-  return fail(WGOPS_INVALID, "this takes a wrapped buffer with the usage %s", name);
-}
-
 wgops_status gpu_write(wgops_device *device, const buffer *to, const void *data, int64_t bytes) {
   gpu *gpu = gpu_of(device);
   gpu_memory *memory = memory_of(to);
-  TRY(check_usage(memory, WGPUBufferUsage_CopyDst, "CopyDst"));
+  TRY(check_copyable(gpu, memory, WGPUBufferUsage_CopyDst, "CopyDst"));
   if (memory->bits % 32) {
     return fail(WGOPS_UNSUPPORTED,
                 "WebGPU writes whole words, and this wrapped tensor ends within one; "
@@ -188,7 +183,7 @@ wgops_status gpu_read(wgops_device *device, const buffer *from, void *out_data, 
     return fail(WGOPS_INVALID,
                 "in a recording, an input that decides a shape must be a host tensor");
   }
-  TRY(check_usage(memory_of(from), WGPUBufferUsage_CopySrc, "CopySrc"));
+  TRY(check_copyable(gpu, memory_of(from), WGPUBufferUsage_CopySrc, "CopySrc"));
   gpu->may_have_faulted |= gpu->may_fault_unseen;
   int64_t pieces = max64(ceil_div(bytes, PIECE), 1);
   uint32_t fault = 0;

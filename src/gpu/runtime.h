@@ -189,6 +189,12 @@ void gpu_discard(wgops_device *device, executable *executable);
 wgops_status gpu_launch(wgops_device *device, executable *executable, const buffer *buffers,
                         const uint64_t *scalars);
 
+// ---- guest.c
+
+// Whether a copy can use this memory, which only a borrowed range may not allow.
+wgops_status check_copyable(gpu *gpu, const gpu_memory *memory, WGPUBufferUsage usage,
+                            const char *usage_name);
+
 // ---- record.c
 
 wgops_status recording_note(struct wgops_recording *recording, const gpu_kernel *kernel,
