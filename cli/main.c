@@ -5,8 +5,8 @@
 #include "report/terminal.h"
 
 static const command *const commands[] = {&devices_command, &ops_command,    &run_command,
-                                          &explain_command, &test_command,   &bench_command,
-                                          &tune_command,    &compare_command};
+                                          &explain_command, &export_command, &test_command,
+                                          &bench_command,   &tune_command,   &compare_command};
 
 static void print_usage(FILE *out) {
   fputs(

@@ -315,6 +315,11 @@ WGOPS_API void wgops_plan_release(wgops_plan *plan);
 WGOPS_API wgops_status wgops_plan_run(wgops_plan *plan, wgops_tensor *const *inputs,
                                       int input_count, wgops_tensor **outputs, int output_count);
 
+// Writes a plan that a browser can run, for the dtypes and shapes of `inputs`, to `folder`: WGSL,
+// weights, plan.json and wgops.js. An input that decides a shape keeps its values. Needs no device.
+WGOPS_API wgops_status wgops_export(wgops_graph *graph, wgops_tensor *const *inputs,
+                                    int input_count, const char *folder);
+
 #ifdef __cplusplus
 }
 

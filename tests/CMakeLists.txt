@@ -52,6 +52,9 @@ endforeach()
 target_link_options(test_out_of_memory PRIVATE
   LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign)
 
+add_executable(judge judge.c)
+target_link_libraries(judge PRIVATE wgops warnings)
+
 enable_language(CXX)
 add_test_program(test_header.cpp wgops)
 
@@ -59,6 +62,8 @@ file(GLOB sources CONFIGURE_DEPENDS ../examples/*.c)
 foreach(source ${sources})
   add_test_program(${source} wgops warnings)
 endforeach()
+target_link_libraries(beside_a_pass PRIVATE wgpu)
+set_tests_properties(beside_a_pass PROPERTIES PASS_REGULAR_EXPRESSION "0.10 0.15 0.20 0.25 0.30")
 set_tests_properties(embed PROPERTIES PASS_REGULAR_EXPRESSION ": 4100 4200 3800 3c00")
 
 file(GLOB sources CONFIGURE_DEPENDS test_*.py)

@@ -4,5 +4,5 @@
 
 #include "options.h"
 
-extern const command devices_command, ops_command, run_command, explain_command, test_command,
-    bench_command, tune_command, compare_command;
+extern const command devices_command, ops_command, run_command, explain_command, export_command,
+    test_command, bench_command, tune_command, compare_command;

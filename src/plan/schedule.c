@@ -158,8 +158,8 @@ wgops_status schedule_build(schedule *schedule, expr_graph *graph, const profile
     schedule_input *input = &schedule->inputs[n];
     scalar_inputs[n] = input->is_scalar;
     if (!graph->read_inputs || !graph->read_inputs[n]) continue;
-    int64_t bytes = dtype_bytes(input->type.dtype, shape_count(&input->type.shape));
-    input->elements = arena_copy(&schedule->arena, graph->read_inputs[n], (size_t)bytes);
+    input->elements =
+        arena_copy(&schedule->arena, graph->read_inputs[n], (size_t)type_bytes(&input->type));
     if (!input->elements) return WGOPS_OUT_OF_MEMORY;
   }
 

@@ -2,12 +2,18 @@
 #pragma once
 
 #include "core/device.h"
+#include "core/dtype.h"
+#include "core/shape.h"
 #include "ir/kernel.h"
 
 typedef struct tensor_type {
   wgops_dtype dtype;
   wgops_shape shape;
 } tensor_type;
+
+static inline int64_t type_bytes(const tensor_type *type) {
+  return dtype_bytes(type->dtype, shape_count(&type->shape));
+}
 
 typedef struct schedule_input {
   tensor_type type;
