@@ -202,8 +202,7 @@ void dot_element(const step *step, int64_t index, bool with_range, value *out_va
   total sum = {.terms = dot->length};
   for (int64_t k = 0; with_range && k < dot->length; k++) {
     double a_radius = left->radii[i + k], b_radius = right->radii[j + k];
-    double magnitude = fabs(a[k].real * b[k].real);
-    if (isfinite(magnitude)) sum.magnitude += magnitude;
+    if (isfinite(a[k].real) && isfinite(b[k].real)) sum.magnitude += fabs(a[k].real * b[k].real);
     if (a_radius) sum.spread += a_radius * (fabs(b[k].real) + b_radius);
     if (b_radius) sum.spread += b_radius * fabs(a[k].real);
   }
