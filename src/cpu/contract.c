@@ -164,7 +164,7 @@ static void run_slice(const context *context, const tile *block, int64_t k, upco
   }
 }
 
-static void run_blocks(const job *job, worker *worker, char *own, int64_t first, int64_t end) {
+static void run_blocks(const job *job, worker *worker, void *own, int64_t first, int64_t end) {
   const plan *plan = job->plan;
   const context context = {job, plan, worker, own};
   tile next;

@@ -18,7 +18,7 @@ struct job {
   int64_t unit_count;
   const void *plan;   // The family's own.
   int64_t own_bytes;  // Of scratch memory, beside each worker's.
-  void (*run)(const job *job, worker *worker, char *own, int64_t first_unit, int64_t end_unit);
+  void (*run)(const job *job, worker *worker, void *own, int64_t first_unit, int64_t end_unit);
 
   int64_t thread_bytes;
   int thread_choices[32];

@@ -135,7 +135,7 @@ static void run_group(const sweep *sweep) {
   }
 }
 
-static void run_groups(const job *job, worker *worker, char *own, int64_t first, int64_t end) {
+static void run_groups(const job *job, worker *worker, void *own, int64_t first, int64_t end) {
   const sweep sweep = {job, job->plan, worker, own};
   grid_seek(&job->grid, ~sweep.plan->reduced, first, &worker->tile);
   for (int64_t group = first; group < end; group++) {

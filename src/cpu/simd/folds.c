@@ -15,8 +15,8 @@ INLINE vector neutral(primitive prim, wgops_dtype dtype, const char *row) {
   if (prim == PRIM_MIN || prim == PRIM_MAX) return broadcast(dtype, row);
   if (dtype == WGOPS_F32) return broadcast(dtype, (char *)&(F32){prim == PRIM_MUL ? 1 : -0.0F});
   if (dtype == WGOPS_F64) return broadcast(dtype, (char *)&(F64){prim == PRIM_MUL ? 1 : -0.0});
-  return dtype == WGOPS_U32 ? broadcast(dtype, (char *)&(U32){prim == PRIM_MUL})
-                            : broadcast(dtype, (char *)&(U64){prim == PRIM_MUL});
+  if (dtype == WGOPS_U32) return broadcast(dtype, (char *)&(U32){prim == PRIM_MUL});
+  return broadcast(dtype, (char *)&(U64){prim == PRIM_MUL});
 }
 
 INLINE vector fold_strides(primitive prim, wgops_dtype dtype, const char *data, int64_t bytes) {
