@@ -214,13 +214,13 @@ static void find_factors(plan *plan, const instruction *dot) {
 
 static void choose_method(plan *plan, int64_t height, int64_t width) {
   // Rounding errors grow with the slice, and with the number of slices.
-  enum { PACKED_SLICE = 256, ROWS_SLICE = 16, COLUMNS_SLICE = 1024, MOST_DOT_ROWS = 12 };
+  enum { PACKED_SLICE = 256, ROWS_SLICE = 8, COLUMNS_SLICE = 1024, FEW_ROWS = 12 };
   const factor *right = &plan->right;
   bool has_rows = right->pitch == right->size;
-  if (width == 1 || (!has_rows && right->step == right->size && height <= MOST_DOT_ROWS)) {
+  if (width == 1 || (!has_rows && right->step == right->size && height <= FEW_ROWS)) {
     plan->method = BY_COLUMNS;
     plan->slice = even_piece(plan->length, COLUMNS_SLICE, BLOCK);
-  } else if (has_rows && height <= STRIP_ROWS) {
+  } else if (has_rows && height <= FEW_ROWS) {
     plan->method = BY_ROWS;
     plan->slice = min64(plan->length, width > BLOCK ? ROWS_SLICE : PACKED_SLICE);
   } else {
@@ -235,7 +235,7 @@ static void shape_blocks(plan *plan, int64_t height, int64_t width, int threads)
   enum { MOST_ROWS = 528, OVERHEAD = 12, PACKED_BYTES = 192 << 10, STREAMED_BYTES = 8 << 10 };
   int64_t batches = kernel_points(&plan->kernel) / height / width, least = INT64_MAX;
   int64_t bytes = plan->method == BY_ROWS ? STREAMED_BYTES : PACKED_BYTES / plan->slice;
-  if (plan->widen && plan->method != PACKED) bytes /= 4;
+  if (plan->widen && plan->method == BY_COLUMNS) bytes /= 4;
   int64_t widest = clamp64(bytes / plan->size / BLOCK, 1, plan->method == BY_ROWS ? 32 : 4) * BLOCK;
   for (int64_t most = widest; most; most -= BLOCK) {
     int64_t columns = even_piece(width, most, BLOCK);

@@ -108,11 +108,21 @@ INLINE vector is_less(wgops_dtype dtype, vector a, vector b) {
   }
 }
 
+// MIN or MAX, which gives `a` where either is NaN.
+INLINE vector extreme(primitive prim, wgops_dtype dtype, vector a, vector b) {
+#if VECTOR_BYTES == 64
+  if (dtype == WGOPS_F32) return prim == PRIM_MIN ? _mm512_min_ps(b, a) : _mm512_max_ps(b, a);
+#elif VECTOR_BYTES == 32
+  if (dtype == WGOPS_F32) return prim == PRIM_MIN ? _mm256_min_ps(b, a) : _mm256_max_ps(b, a);
+#endif
+  return blend(prim == PRIM_MIN ? is_less(dtype, b, a) : is_less(dtype, a, b), b, a);
+}
+
 // ADD, MUL, MIN or MAX.
 INLINE vector combine(primitive prim, wgops_dtype dtype, vector a, vector b) {
   if (prim == PRIM_ADD) return add(dtype, a, b);
   if (prim == PRIM_MUL) return multiply(dtype, a, b);
-  vector best = blend(prim == PRIM_MIN ? is_less(dtype, b, a) : is_less(dtype, a, b), b, a);
+  vector best = extreme(prim, dtype, a, b);
   return (vector)(AS(U32, best) | AS(U32, is_nan(dtype, b)));  // All ones is a NaN too.
 }
 

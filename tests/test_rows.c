@@ -1,4 +1,4 @@
-// Reductions and scans on the GPU, in every way of dividing rows between threads.
+// Reductions and scans in every way of dividing rows between threads and tiles.
 #include "core/numbers.h"
 #include "support/trial.h"
 
@@ -15,11 +15,12 @@ static void finish_tuned(trial *t, wgops_value result, int round) {
   knobs[WGOPS_WORKGROUP_SIZE] = 32 << random_int(0, 3);
   knobs[WGOPS_VECTORS_PER_THREAD] = 1 << random_int(0, 2);
   knobs[WGOPS_VECTOR_BYTES] = 4 << random_int(0, 2);
+  knobs[WGOPS_TILE] = 16 << random_int(0, 8);
   if (round % 3) t->tuning = &tuning;
   for (int knob = 0; t->tuning && knob < WGOPS_KNOB_COUNT; knob++) {
     if (knobs[knob]) trial_note(t, "\n  %s %d", wgops_knob_name((wgops_knob)knob), knobs[knob]);
   }
-  trial_finish(t, result, NULL, round % 2 ? ON_GPU : ON_DEFAULT_LIMITS);
+  trial_finish(t, result, NULL, ON_CPUS | (round % 2 ? ON_GPU : ON_DEFAULT_LIMITS));
   t->tuning = NULL;
 }
 
@@ -125,7 +126,7 @@ static void only_real_points_fault(void **state) {
     wgops_value x = trial_input(&t, random_integers(WGOPS_I32, WGOPS_SHAPE(ROWS, WIDTH), 0, 9));
     wgops_op *sum = OP("ReduceSum", INTS_ATTR("axes", (int64_t[]){1}, 1));
     t.status = first ? WGOPS_BAD_VALUE : WGOPS_OK;
-    trial_finish(&t, APPLY(&t, sum, wgops_binary(t.graph, "Div", x, some)), NULL, ON_GPUS);
+    trial_finish(&t, APPLY(&t, sum, wgops_binary(t.graph, "Div", x, some)), NULL, EVERYWHERE);
   }
 }
 

@@ -1,4 +1,4 @@
-// Matrix products on the GPU: every way of tiling them, of reading them and of storing them.
+// Matrix products: every way of tiling them, of reading them and of storing them.
 // Operands are small integers, whose sums are exact in any order.
 #include <math.h>
 #include <string.h>
@@ -37,7 +37,7 @@ static void any_size_layout_and_dtype_is_right(void **state) {
     int64_t depth = RANDOM_PICK(depths);
     wgops_value a = matrices(&t, dtype, 3, RANDOM_PICK(sizes), depth);
     wgops_value b = matrices(&t, dtype, 3, depth, RANDOM_PICK(sizes));
-    trial_finish(&t, product(&t, a, b), NULL, seed % 2 ? ON_GPU : ON_DEFAULT_LIMITS);
+    trial_finish(&t, product(&t, a, b), NULL, ON_CPUS | (seed % 2 ? ON_GPU : ON_DEFAULT_LIMITS));
   }
 }
 
@@ -95,7 +95,7 @@ static void results_can_be_stored_by_heads(void **state) {
     wgops_value weights = small_input(&t, dtype, WGOPS_SHAPE(24, 36));
     wgops_value shape = trial_constant(&t, VECTOR(WGOPS_I64, 2, 19, 3, 12));
     wgops_value heads = wgops_binary(t.graph, "Reshape", product(&t, x, weights), shape);
-    trial_finish(&t, transposed(&t, heads, orders[i / 2]), NULL, ON_DEFAULT_LIMITS);
+    trial_finish(&t, transposed(&t, heads, orders[i / 2]), NULL, ON_CPUS | ON_DEFAULT_LIMITS);
   }
 }
 
@@ -104,7 +104,7 @@ static void an_infinity_at_the_last_depth_stays_one(void **state) {
   trial t = trial_begin(0);
   wgops_value a = trial_input(&t, VECTOR(WGOPS_F32, 1, 2, INFINITY));
   wgops_value b = trial_input(&t, VECTOR(WGOPS_F32, 1, 2, 3));
-  trial_finish(&t, product(&t, a, b), SCALAR(WGOPS_F32, INFINITY), ON_GPU);
+  trial_finish(&t, product(&t, a, b), SCALAR(WGOPS_F32, INFINITY), ON_CPUS | ON_GPU);
 }
 
 static void weights_can_span_two_bindings(void **state) {
@@ -123,7 +123,7 @@ static void only_real_results_can_fault(void **state) {
   wgops_value offsets = trial_input(&t, VECTOR(WGOPS_I32, 0, 0, 0, 1));
   wgops_value divisors = wgops_binary(t.graph, "Sub", sums, offsets);
   trial_finish(&t, wgops_binary(t.graph, "Div", sums, divisors), VECTOR(WGOPS_I32, 1, 1, 1, 1),
-               ON_GPU);
+               ON_CPUS | ON_GPU);
 }
 
 static void a_batch_can_pass_65535_workgroups(void **state) {
