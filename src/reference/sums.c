@@ -45,7 +45,7 @@ static value total_value(wgops_dtype dtype, const total *total, int64_t ulps, bo
   // In some order, the terms overflow on the way, or meet an infinity as a zero.
   result.is_unknown =
       fmax(reach + rounding, total->growth) > (is_double ? DBL_MAX : FLT_MAX) ||
-      (isinf(result.real) && total->growth && total->magnitude <= total->spread + flushed);
+      (isinf(result.real) && total->growth > 0 && total->magnitude <= total->spread + flushed);
   range_around(dtype, total->spread + rounding + flushed, &result);
   return result;
 }
@@ -203,8 +203,8 @@ void dot_element(const step *step, int64_t index, bool with_range, value *out_va
   for (int64_t k = 0; with_range && k < dot->length; k++) {
     double a_radius = left->radii[i + k], b_radius = right->radii[j + k];
     if (isfinite(a[k].real) && isfinite(b[k].real)) sum.magnitude += fabs(a[k].real * b[k].real);
-    if (a_radius) sum.spread += a_radius * (fabs(b[k].real) + b_radius);
-    if (b_radius) sum.spread += b_radius * fabs(a[k].real);
+    if (a_radius > 0) sum.spread += a_radius * (fabs(b[k].real) + b_radius);
+    if (b_radius > 0) sum.spread += b_radius * fabs(a[k].real);
   }
   if (!dtype_is_float(dot->op.dtype)) {
     *out_value = integer_dot(dot, a, b);
