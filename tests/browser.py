@@ -21,6 +21,7 @@ FLAGS = [
     "--no-sandbox",  # It cannot start as root or in most containers.
     "--enable-unsafe-webgpu",
     "--use-webgpu-adapter=swiftshader",
+    "--log-level=3",
     "--disable-gpu-watchdog",
     "--disable-dev-shm-usage",
     # Nothing but our server is reached.
@@ -67,6 +68,7 @@ def visit(root, timeout):
         url = f"http://127.0.0.1:{server.server_port}/browser.html"
         # The tests' own Vulkan driver would hide Chromium's.
         environment = {name: value for name, value in os.environ.items() if name[:3] != "VK_"}
+        environment |= {f"DBUS_{bus}_BUS_ADDRESS": "disabled:" for bus in ("SYSTEM", "SESSION")}
         command = [CHROMIUM, *FLAGS, f"--user-data-dir={profile}", url]
         with subprocess.Popen(command, env=environment, start_new_session=True) as browser:
             try:
