@@ -9,14 +9,18 @@ enum { MAX_FILE_BYTES = 64 << 20 };
 wgops_status text_load(owner *owner, const char *path, const char **out_text) {
   FILE *file = fopen(path, "rb");
   if (!file) return fail(WGOPS_IO_FAILED, "cannot read %s: %s", path, strerror(errno));
-  // A pipe does not tell its size. Pages that stay untouched cost nothing.
+  // A pipe does not tell its size, so it gets the most. Pages that stay untouched cost nothing.
+  struct stat info = {0};
+  fstat(fileno(file), &info);
+  bool is_past = info.st_size > MAX_FILE_BYTES;
+  size_t room = is_past ? 0 : S_ISREG(info.st_mode) ? (size_t)info.st_size : MAX_FILE_BYTES + 1;
   struct owner scratch = {0};
-  char *bytes = OWN(&scratch, char, MAX_FILE_BYTES + 2);
-  size_t size = fread(bytes, 1, MAX_FILE_BYTES + 1, file);
+  char *bytes = OWN(&scratch, char, room + 1);
+  size_t size = fread(bytes, 1, room, file);
   wgops_status status = WGOPS_OK;
   if (ferror(file)) {
     status = fail(WGOPS_IO_FAILED, "cannot read %s: %s", path, strerror(errno));
-  } else if (size > MAX_FILE_BYTES) {
+  } else if (is_past || size > MAX_FILE_BYTES) {
     status = invalid("%s is past the limit of 64 MiB", path);
   } else if (strlen(bytes) != size) {
     status = invalid("%s has zero bytes, as UTF-16 and binary files do; save it as UTF-8", path);
