@@ -220,6 +220,13 @@ expr *expr_neutral(builder *b, primitive prim, wgops_dtype dtype) {
   return expr_number(b, dtype, prim == PRIM_MIN ? INFINITY : -INFINITY);  // Integers saturate.
 }
 
+// Views and indices take no memory, so nothing else would stop a sum that never ends.
+static expr *append_combined(builder *b, const wgops_shape *shape, expr fields) {
+  double terms = (double)shape_count(shape) * (double)fields.length;
+  if (terms <= 0x1p48) return append(b, shape, fields);
+  return builder_fail(b, WGOPS_UNSUPPORTED, "%.0f terms are past the limit of 2^48", terms);
+}
+
 expr *expr_reduce(builder *b, primitive prim, const rows *rows, int64_t length,
                   const wgops_shape *shape) {
   wgops_dtype dtype = rows->x->op.dtype;
@@ -229,7 +236,7 @@ expr *expr_reduce(builder *b, primitive prim, const rows *rows, int64_t length,
   reduce.layout = merge_axes(b, &rows->starts);
   reduce.length = length;
   reduce.step = rows->step;
-  return append(b, shape, reduce);
+  return append_combined(b, shape, reduce);
 }
 
 expr *expr_dot(builder *b, const rows *first, const rows *second, int64_t length,
@@ -247,7 +254,7 @@ expr *expr_dot(builder *b, const rows *first, const rows *second, int64_t length
   dot.second_layout = merge_axes(b, &second->starts);
   dot.step = first->step;
   dot.second_step = second->step;
-  return append(b, shape, dot);
+  return append_combined(b, shape, dot);
 }
 
 expr *expr_scan(builder *b, expr *x, int axis) {

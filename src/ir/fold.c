@@ -5,22 +5,25 @@
 #include "core/tensor.h"
 #include "ir/builder.h"
 
+// The most elements in any step on the way to a value that is read.
+enum { MAX_EVALUATED = 1 << 20 };
+
 static void *allocate_elements(builder *b, const expr *x) {
   return builder_alloc(b, round_up(dtype_bytes(x->op.dtype, x->count), BUFFER_PADDING));
 }
 
-static bool is_small_enough_to_read(builder *b, const expr *x) {
-  if (x->count > MAX_READ) {
+static bool is_within(builder *b, const expr *x, int limit) {
+  if (x->count > limit) {
     builder_fail(b, WGOPS_UNSUPPORTED,
                  "a value that must be known on the host depends on a tensor of %" PRId64
                  " elements, past the limit of %d",
-                 x->count, MAX_READ);
+                 x->count, limit);
   }
   return b->status == WGOPS_OK;
 }
 
 static const void *read_tensor(builder *b, const expr *load, const wgops_tensor *tensor) {
-  void *data = is_small_enough_to_read(b, load) ? allocate_elements(b, load) : NULL;
+  void *data = is_within(b, load, MAX_READ) ? allocate_elements(b, load) : NULL;
   if (data) builder_keep(b, wgops_tensor_read(tensor, data, wgops_tensor_bytes(tensor)));
   return b->status == WGOPS_OK ? data : NULL;
 }
@@ -28,7 +31,7 @@ static const void *read_tensor(builder *b, const expr *load, const wgops_tensor 
 static const void *read_load(builder *b, const expr *load) {
   if (load->input < 0) return load->data ? load->data : read_tensor(b, load, load->tensor);
   const void **read = &b->graph->read_inputs[load->input];
-  if (!b->inputs && is_small_enough_to_read(b, load)) {
+  if (!b->inputs && is_within(b, load, MAX_READ)) {
     b->needs_inputs = true;
     builder_fail(b, WGOPS_INVALID, "an input's elements are needed");
   }
@@ -44,6 +47,7 @@ static expr *first_uncopied_arg(const expr *x) {
 }
 
 static wgops_status copy_into(builder *b, expr *x, expr_graph *part) {
+  if (!is_within(b, x, MAX_EVALUATED)) return b->status;
   expr *copy = arena_copy(&part->arena, x, sizeof *x);
   if (!copy) return WGOPS_OUT_OF_MEMORY;
   for (int i = 0; i < MAX_ARGS && x->args[i]; i++) copy->args[i] = x->args[i]->copy;
@@ -119,7 +123,7 @@ expr *expr_fold(builder *b, expr *x) {
 }
 
 const void *expr_read(builder *b, expr *x) {
-  if (!is_small_enough_to_read(b, x)) return NULL;
+  if (!is_within(b, x, MAX_READ)) return NULL;
   if (x->op.prim != PRIM_CONSTANT && x->op.prim != PRIM_LOAD) {
     builder_keep(b, evaluate_in_place(b, x));
   }
