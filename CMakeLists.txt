@@ -5,6 +5,7 @@ project(wgops VERSION 0.1.0 LANGUAGES C
 option(WGOPS_TESTS "Build the tests and examples" OFF)
 option(WGOPS_WERROR "Make warnings in the source errors" OFF)
 option(WGOPS_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
+option(WGOPS_FUZZ "Build the fuzzer, with the sanitizers; needs Clang" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -17,7 +18,7 @@ add_compile_definitions(_GNU_SOURCE)
 
 include(cmake/dependencies.cmake)
 
-if(WGOPS_SANITIZE)
+if(WGOPS_SANITIZE OR WGOPS_FUZZ)
   add_compile_options(-g -fsanitize=address,undefined -fno-sanitize-recover=all)
   # ASan calls dlopen() itself, so only a process-wide search path finds the Vulkan loader.
   add_link_options(-fsanitize=address,undefined $<$<PLATFORM_ID:Linux>:LINKER:--disable-new-dtags>)
@@ -64,6 +65,10 @@ include(cmake/install.cmake)
 if(WGOPS_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+
+if(WGOPS_TESTS OR WGOPS_FUZZ)
+  add_subdirectory(tests/fuzz)
 endif()
 
 # Python would have to be started under the sanitizers to load a library built with them.

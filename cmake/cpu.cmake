@@ -11,7 +11,9 @@ function(add_instruction_set name)
 endfunction()
 
 add_instruction_set(portable)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
+# The sets are slow to compile under the sanitizers, and one is enough to fuzz parsers.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64" AND NOT WGOPS_FUZZ)
+  set_source_files_properties(src/cpu/simd.c PROPERTIES COMPILE_DEFINITIONS WITH_AVX)
   set(avx2_options -mavx2 -mfma -mf16c)
   add_instruction_set(avx2 ${avx2_options})
   add_instruction_set(avx512 ${avx2_options} -mavx512f -mavx512bw -mavx512dq -mavx512vl

@@ -14,7 +14,7 @@ const float opaque_zero = 0;
         &products_##isa, fusions_##isa                                               \
   }
 
-#ifdef __x86_64__
+#ifdef WITH_AVX
 static const simd sets[] = {SIMD(portable), SIMD(avx2), SIMD(avx512)};
 
 // Every processor with AVX2 and FMA has F16C too.
