@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Finds the sentence nearest in meaning to a question, with all-MiniLM-L6-v2.
 
-    pip install huggingface_hub tokenizers
+    pip install huggingface_hub 'tokenizers<1'
     python3 examples/nearest_sentence.py "What should I cook tonight?"
 
 The first run downloads the model, which is 90 MB.
