@@ -176,7 +176,9 @@ wgops_status refuse_float64(primitive prim) {
 wgops_status wgsl_primitive(text *shader, const operation *op, wgops_dtype arg_dtype,
                             const char *const *args) {
   text value = {0};
-  if (op->prim == PRIM_SELECT) {
+  if (op->mode & SELECT_DISJOINT) {
+    text_add(&value, "(%s | %s)", args[1], args[2]);
+  } else if (op->prim == PRIM_SELECT) {
     text_add(&value, "select(%s, %s, %s != 0u)", args[2], args[1], args[0]);
   } else if (op->prim == PRIM_CAST || op->prim == PRIM_BITCAST) {
     text_add(&value, "%s", args[0]);

@@ -70,6 +70,7 @@ static code bitwise_word(packet *packet, const instruction *instruction, int bit
     return code_of("%s ^ %#xu", a.text, instruction->op.dtype == WGOPS_BOOL ? 0x01010101U : ~0U);
   }
   code b = packet_word(packet, args[first + 1], word);
+  if (instruction->op.mode & SELECT_DISJOINT) prim = PRIM_OR;
   if (prim == PRIM_SELECT) {
     return code_of("blend(%s, %s, %s)", b.text, a.text,
                    choice_mask(packet, args[0], bits, word).text);
@@ -81,7 +82,8 @@ static bool compute_bitwise(packet *packet, int index) {
   const instruction *instruction = instruction_at(packet, index);
   int bits = bits_of(packet, index);
   bool varies = false;
-  for (int arg = 0; arg < primitives[instruction->op.prim].arg_count; arg++) {
+  int first = instruction->op.mode & SELECT_DISJOINT ? 1 : 0;
+  for (int arg = first; arg < primitives[instruction->op.prim].arg_count; arg++) {
     if (!has_words(packet, instruction->args[arg])) return false;
     varies |= packet->forms[instruction->args[arg]] == PACKED;
   }

@@ -119,6 +119,7 @@ enum {
   //   DIV be off by 3 ULP, and give zero for a divisor past 2^126;
   //   MIN and MAX give anything for a NaN, which the formula must then carry by another way.
   ROUGH = 32,
+  SELECT_DISJOINT = 64,  // The side that is not chosen is zero bits, so the two may just be ORed.
 };
 
 #define NOWHERE UINT32_MAX

@@ -25,6 +25,23 @@ static bool same_value(const kernel *kernel, const instruction *a, const instruc
          (!a->access || access_equal(kernel, a->access, b->access));
 }
 
+static const slot *simplified(const draft *draft, int index);
+
+static bool is_join(const slot *slot) {
+  return slot->op.prim == PRIM_SELECT && slot->expr->op.prim == PRIM_JOIN;
+}
+
+static bool is_zero(const slot *slot) {
+  return slot->op.prim == PRIM_CONSTANT && !slot->op.immediate;
+}
+
+// Whether a part of a join is zero wherever the other part is chosen.
+static bool is_zero_elsewhere(const draft *draft, int index) {
+  const slot *part = simplified(draft, index);
+  if (!is_join(part)) return part->op.prim == PRIM_LOAD || is_zero(part);
+  return is_zero_elsewhere(draft, part->args[1]) && is_zero_elsewhere(draft, part->args[2]);
+}
+
 // The slot, or one further back with the same value.
 static const slot *simplified(const draft *draft, int index) {
   const slot *slot = draft->slots.items[index];
@@ -41,6 +58,13 @@ static const slot *simplified(const draft *draft, int index) {
     const struct slot *gathered = simplified(draft, slot->args[2]);
     if (gathered->op.prim == PRIM_LOAD) return gathered;
   }
+  // So is padding with zeros.
+  if (is_join(slot)) {
+    const struct slot *first = simplified(draft, slot->args[1]);
+    const struct slot *second = simplified(draft, slot->args[2]);
+    if (is_zero(first) && second->op.prim == PRIM_LOAD) return second;
+    if (is_zero(second) && first->op.prim == PRIM_LOAD) return first;
+  }
   return slot;
 }
 
@@ -53,6 +77,8 @@ static int place(finisher *finisher, int index) {
   for (int i = 0; i < primitives[slot->op.prim].arg_count; i++) {
     next.args[i] = place(finisher, slot->args[i]);
   }
+  if (is_join(slot) && is_zero_elsewhere(finisher->draft, slot->index))
+    next.op.mode |= SELECT_DISJOINT;
   kernel *kernel = finisher->kernel;
   if (has_access(slot->op.prim)) {
     element_access access = slot->access;
