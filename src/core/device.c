@@ -19,6 +19,12 @@ void wgops_device_release(wgops_device *device) {
   device->executor->close(device);
 }
 
+wgops_status device_finish_preparing(wgops_device *device, wgops_status status) {
+  wgops_status finished =
+      device->executor->finish_preparing ? device->executor->finish_preparing(device) : WGOPS_OK;
+  return status != WGOPS_OK ? status : finished;
+}
+
 const wgops_device_info *wgops_device_describe(const wgops_device *device) {
   return device ? &device->info : NULL;
 }

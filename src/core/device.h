@@ -48,6 +48,8 @@ typedef struct executor {
   // The kernel outlives the executable. Zeros in `tuning` ask for defaults.
   wgops_status (*prepare)(wgops_device *device, const struct kernel *kernel,
                           const wgops_tuning *tuning, executable **out_executable);
+  // Must follow one or more calls of `prepare`, before any launch. May be NULL.
+  wgops_status (*finish_preparing)(wgops_device *device);
   void (*discard)(wgops_device *device, executable *executable);
   // Instructions index `buffers` by their `buffer`, and `scalars` by their `immediate`.
   wgops_status (*launch)(wgops_device *device, executable *executable, const buffer *buffers,
@@ -96,6 +98,9 @@ static inline wgops_status device_unlock(wgops_device *device, wgops_status stat
   pthread_mutex_unlock(&device->lock);
   return status;
 }
+
+// Calls the executor's `finish_preparing`, and returns the first failure of it and `status`.
+wgops_status device_finish_preparing(wgops_device *device, wgops_status status);
 
 static inline bool device_shares_host_memory(const wgops_device *device) {
   return !device || device->info.kind == WGOPS_DEVICE_CPU;

@@ -13,7 +13,7 @@ static void remember_fault(gpu *gpu, const char *fault) {
 }
 
 static wgops_status create(gpu *gpu, wgops_status (*generate)(shader *shader), const shader *blank,
-                           executable **out_executable) {
+                           bool may_defer, executable **out_executable) {
   gpu_kernel *made = calloc(1, sizeof *made);
   if (!made) return fail_no_memory();
   shader *shader = &made->shader;
@@ -21,6 +21,7 @@ static wgops_status create(gpu *gpu, wgops_status (*generate)(shader *shader), c
   made->asked = blank->tuning;
   wgops_status status = generate(shader);
   if (status == WGOPS_OK) status = pipeline_acquire(gpu, shader, &made->pipeline);
+  if (status == WGOPS_OK && !may_defer) status = gpu_compile_pending(&gpu->base);
   if (status != WGOPS_OK) {
     gpu_discard(&gpu->base, &made->base);
     return status;
@@ -40,12 +41,14 @@ wgops_status gpu_kernel_create(gpu *gpu, wgops_status (*generate)(shader *shader
                                const kernel *kernel, const wgops_tuning *tuning,
                                executable **out_executable) {
   shader blank = {.target = &gpu->target, .kernel = kernel, .tuning = *tuning};
-  return create(gpu, generate, &blank, out_executable);
+  return create(gpu, generate, &blank, false, out_executable);
 }
 
 wgops_status gpu_prepare(wgops_device *device, const kernel *kernel, const wgops_tuning *tuning,
                          executable **out_executable) {
-  return gpu_kernel_create(gpu_of(device), shader_generate, kernel, tuning, out_executable);
+  gpu *gpu = gpu_of(device);
+  shader blank = {.target = &gpu->target, .kernel = kernel, .tuning = *tuning};
+  return create(gpu, shader_generate, &blank, true, out_executable);
 }
 
 void gpu_discard(wgops_device *device, executable *executable) {
@@ -76,7 +79,7 @@ static wgops_status fit_to_buffers(gpu *gpu, const buffer *buffers, gpu_kernel *
   if (!blank.kernel || !find_loose_moves(blank.kernel, buffers, blank.loose)) return WGOPS_OK;
   if (!usual->loose || memcmp(usual->loose->shader.loose, blank.loose, sizeof blank.loose) != 0) {
     executable *variant = NULL;
-    TRY(create(gpu, shader_generate, &blank, &variant));
+    TRY(create(gpu, shader_generate, &blank, false, &variant));
     if (usual->loose) gpu_discard(&gpu->base, &usual->loose->base);
     usual->loose = (gpu_kernel *)variant;
   }

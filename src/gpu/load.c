@@ -165,9 +165,10 @@ static void read_run(const load *load, int row) {
   place at = {row, -1};
   code run = code_of("run%d_%d", load->index, row);
   index_sum sum = row_index(load, row, true);
-  code wanted = is_wanted(load, ~(1U << load->last), at);
+  bool is_cut = packet_is_cut(load->packet, load->access);
+  code wanted = is_wanted(load, is_cut ? ~(1U << load->last) : UINT32_MAX, at);
   code reached = row ? code_of("(split < %du)", load->packet->lanes) : (code){"true"};
-  if (packet_is_cut(load->packet, load->access)) {
+  if (is_cut) {
     code begin = shader_size(shader, load->access->begin[load->last]);
     code end = shader_size(shader, load->access->end[load->last]);
     EMIT(shader, "  let %s_lanes = lanes_between(%s, %s, x%d_%d, %d);\n", run.text, begin.text,

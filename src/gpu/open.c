@@ -231,6 +231,7 @@ static const executor gpu_executor = {
     .write = gpu_write,
     .read = gpu_read,
     .prepare = gpu_prepare,
+    .finish_preparing = gpu_compile_pending,
     .discard = gpu_discard,
     .launch = gpu_launch,
     .end_run = gpu_end_run,

@@ -1,6 +1,7 @@
 // Compiling shaders and binding buffers to them. Both are slow, so both are cached.
 #include <stdlib.h>
 
+#include "core/host_memory.h"
 #include "core/numbers.h"
 #include "gpu/library.h"
 #include "gpu/runtime.h"
@@ -40,27 +41,47 @@ WGPUComputePipeline create_pipeline(const gpu *gpu, const char *source, WGPUBind
   return pipeline;
 }
 
-static wgops_status compile(gpu *gpu, const shader *shader, pipeline *pipeline) {
+// Leaves the slow part to gpu_compile_pending().
+static wgops_status start(gpu *gpu, const shader *shader, pipeline *pipeline) {
   text_add(&pipeline->source, "%s", text_string(&shader->source));
   TRY(wgsl_link(&pipeline->source, gpu->target.habits));
   errors_watch(gpu);
   pipeline->layout = create_layout(gpu, shader);
-  pipeline->handle =
-      create_pipeline(gpu, text_string(&pipeline->source), pipeline->layout,
-                      (WGPUProgrammableStageDescriptor){.entryPoint = string_view("main")});
   pipeline->id = (uint64_t)++gpu->base.counters.pipelines;
-  return errors_collect(gpu, WGOPS_DEVICE_FAILED);
+  TRY(errors_collect(gpu, WGOPS_DEVICE_FAILED));
+  pipeline->references++;
+  gpu->pending[gpu->pending_count++] = pipeline;
+  return WGOPS_OK;
+}
+
+wgops_status gpu_compile_pending(wgops_device *device) {
+  gpu *gpu = gpu_of(device);
+  int count = gpu->pending_count;
+  if (!count) return WGOPS_OK;
+  errors_watch(gpu);
+#pragma omp parallel for schedule(dynamic) if (count > 1 && host_thread_limit() > 1)
+  for (int i = 0; i < count; i++) {
+    pipeline *pipeline = gpu->pending[i];
+    pipeline->handle =
+        create_pipeline(gpu, text_string(&pipeline->source), pipeline->layout,
+                        (WGPUProgrammableStageDescriptor){.entryPoint = string_view("main")});
+  }
+  wgops_status status = errors_collect(gpu, WGOPS_DEVICE_FAILED);
+  while (gpu->pending_count) pipeline_release(gpu->pending[--gpu->pending_count]);
+  if (status != WGOPS_OK) pipeline_clear_caches(gpu);
+  return status;
 }
 
 wgops_status pipeline_acquire(gpu *gpu, const shader *shader, pipeline **out_pipeline) {
   const text *key = &shader->source;
   pipeline *pipeline = table_get(&gpu->pipelines, key->chars, key->length);
   if (!pipeline) {
+    if (gpu->pending_count == MOST_PENDING) TRY(gpu_compile_pending(&gpu->base));
     if (gpu->pipelines.count == MOST_PIPELINES) pipeline_clear_caches(gpu);
     pipeline = calloc(1, sizeof *pipeline);
     if (!pipeline) return fail_no_memory();
     pipeline->references = 1;
-    wgops_status status = compile(gpu, shader, pipeline);
+    wgops_status status = start(gpu, shader, pipeline);
     if (status == WGOPS_OK) status = table_put(&gpu->pipelines, key->chars, key->length, pipeline);
     if (status != WGOPS_OK) pipeline_release(pipeline);
     TRY(status);

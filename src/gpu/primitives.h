@@ -14,7 +14,7 @@ typedef struct wgsl_habits {
 
 // One more bit of an operation's `mode`: it marks a float32 maths function whose result only goes
 // to a 16-bit float, and the cast that takes it there.
-enum { COARSE = 64 };
+enum { COARSE = 2 * SELECT_DISJOINT };
 
 // Appends a WGSL expression for a scalar primitive, SELECT, CAST or BITCAST. `args` are names of
 // values, and `arg_dtype` is the last one's dtype. Faults are left to the caller.

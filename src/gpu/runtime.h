@@ -11,6 +11,7 @@ enum {
   UNIFORM_ALIGNMENT = 256,
   BATCHES_IN_FLIGHT = 8,
   MOST_FAULTS = 64,
+  MOST_PENDING = 64,
   MOST_BINDINGS = 128,
   STAGE_COUNT = 3,
   GPU_COPY_VARIANTS = 9,
@@ -79,6 +80,8 @@ typedef struct gpu {
   bool may_fault_unseen;  // A kernel that can fault has been recorded, to run at any time.
 
   table pipelines, bind_groups;
+  struct pipeline *pending[MOST_PENDING];  // Not yet compiled.
+  int pending_count;
   executable *copies[GPU_COPY_VARIANTS], *multiply_adds;
 
   WGPUQuerySet timestamps;  // NULL where the device has none.
@@ -153,6 +156,8 @@ typedef struct pipeline {
 WGPUComputePipeline create_pipeline(const gpu *gpu, const char *source, WGPUBindGroupLayout layout,
                                     WGPUProgrammableStageDescriptor stage);
 wgops_status pipeline_acquire(gpu *gpu, const shader *shader, pipeline **out_pipeline);
+// A driver takes up to a quarter of a second for one shader, so a plan's are compiled in parallel.
+wgops_status gpu_compile_pending(wgops_device *device);
 void pipeline_release(void *released);
 
 typedef struct gpu_kernel {

@@ -43,10 +43,10 @@ wgops_status wgops_plan_tune(wgops_plan *plan, int index, const wgops_tuning *tu
   executable *retuned = NULL;
   device_lock(device);
   wgops_status status = device->executor->prepare(device, &step->kernel, tuning, &retuned);
-  if (status == WGOPS_OK) {
-    device->executor->discard(device, step->executable);
-    step->executable = retuned;
-  }
+  status = device_finish_preparing(device, status);
+  executable *unused = status == WGOPS_OK ? step->executable : retuned;
+  if (status == WGOPS_OK) step->executable = retuned;
+  if (unused) device->executor->discard(device, unused);
   return device_unlock(device, status);
 }
 

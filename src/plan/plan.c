@@ -89,7 +89,7 @@ static wgops_status build(wgops_plan *plan, wgops_tensor *const *inputs, expr_gr
   for (int i = 0; i < schedule->steps.count; i++) {
     schedule->steps.items[i].kernel.has_fixed_shape = !inputs;
   }
-  return prepare(plan, schedule);
+  return device_finish_preparing(plan->device, prepare(plan, schedule));
 }
 
 static void move_to_front(wgops_plan *plan, int index) {
