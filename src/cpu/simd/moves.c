@@ -105,6 +105,7 @@ INLINE void fill_in_pieces(target to, view from, int64_t piece, size_t size) {
 
 INLINE void fill_rows(const target *to, const view *from, size_t size) {
   int64_t bytes = to->columns * (int64_t)size;
+  // NOLINTNEXTLINE(bugprone-branch-clone): the first two are alike only with 16-byte vectors.
   if (bytes >= VECTOR_BYTES) {
     fill_in_pieces(*to, *from, VECTOR_BYTES, size);
   } else if (bytes >= 16) {
