@@ -16,7 +16,7 @@ run: all
 
 test: override CMAKE_FLAGS += -DWGOPS_TESTS=ON
 test: all
-	ctest --test-dir $(BUILD) --output-on-failure
+	ctest --test-dir $(BUILD) --output-on-failure --parallel $(JOBS)
 
 install: all
 	cmake --install $(BUILD) --prefix "$(PREFIX:~/%=$(HOME)/%)"
