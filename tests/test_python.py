@@ -112,6 +112,7 @@ def test_a_number_that_does_not_fit_is_refused(run, dtype, number):
 
 LAYOUTS = {
     "transposed": X.T,
+    "large and transposed": np.tile(X, (9, 9)).T,
     "stepped": X[::2, ::-3],
     "broadcast": np.broadcast_to(X[0], (3, 6)),
     "big-endian": X.astype(">f4"),
@@ -186,6 +187,7 @@ MISTAKES = [
     (lambda: np.asarray(wgops.gather(X, [4])), wgops.BadValueError, "Gather"),
     (lambda: (wgops.tensor(INTS) % 0).device.wait(), wgops.BadValueError, "Mod"),
     (lambda: wgops.compile(lambda x: x if x > 0 else -x)(X), TypeError, "branch"),
+    (lambda: wgops.compile(lambda x: x.shape)(X), AttributeError, r"wgops\.shape"),
     (lambda: wgops.compile(np.sin)(X), TypeError, "no elements"),
     (lambda: wgops.compile(lambda x: None)(X), TypeError, "NoneType"),
 ]

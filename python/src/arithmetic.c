@@ -5,7 +5,8 @@ PyTypeObject *arithmetic_type;
 
 static bool is_operand(PyObject *object) {
   return PyObject_TypeCheck(object, arithmetic_type) || is_number(object) ||
-         PyObject_CheckBuffer(object) || PyList_Check(object) || PyTuple_Check(object);
+         PyObject_CheckBuffer(object) || PyList_Check(object) || PyTuple_Check(object) ||
+         PyObject_HasAttrString(object, "__array__");
 }
 
 #define UNARY(NAME)                                \

@@ -90,7 +90,7 @@ typedef struct operands {
   wgops_tensor **inputs, **outputs;
   struct loan {
     Py_buffer view;
-    uint64_t number;
+    int64_t numbers[WGOPS_MAX_RANK];
   } * loans;
 } operands;
 
@@ -103,6 +103,8 @@ bool operands_set(operands *operands, int index, PyObject *object);
 // Refuses a number that an integer `dtype` cannot hold.
 bool operands_set_number(operands *operands, int index, PyObject *number, wgops_dtype dtype);
 void operands_close(operands *operands);
+// A dense host tensor of strided memory.
+wgops_tensor *view_copy(const Py_buffer *view, wgops_dtype dtype, const wgops_shape *shape);
 // Copies anything that operands_set() takes to `device`, or to the host with NULL.
 wgops_tensor *operand_copy(PyObject *object, const Device *device);
 

@@ -124,16 +124,6 @@ static wgops_dtype dtype_from(DLDataType wanted) {
   return WGOPS_NO_DTYPE;
 }
 
-static Tensor *dense_copy(const Py_buffer *view, wgops_dtype dtype, const wgops_shape *shape) {
-  wgops_tensor *handle;
-  if (!succeeded(wgops_tensor_create(NULL, dtype, *shape, NULL, &handle))) return NULL;
-  Tensor *tensor = tensor_new(handle, NULL);
-  if (tensor && PyBuffer_ToContiguous(wgops_tensor_data(handle), view, view->len, 'C') < 0) {
-    Py_CLEAR(tensor);
-  }
-  return tensor;
-}
-
 static Tensor *tensor_from(const DLTensor *source, PyObject *owner, bool read_only) {
   wgops_dtype dtype = dtype_from(source->dtype);
   if (source->device.device_type != kDLCPU || !dtype || source->ndim > WGOPS_MAX_RANK) {
@@ -154,7 +144,10 @@ static Tensor *tensor_from(const DLTensor *source, PyObject *owner, bool read_on
     strides[axis] = source->strides ? source->strides[axis] * item_size : view.len;
     view.len *= sizes[axis];
   }
-  if (!PyBuffer_IsContiguous(&view, 'C')) return dense_copy(&view, dtype, &shape);
+  if (!PyBuffer_IsContiguous(&view, 'C')) {
+    wgops_tensor *copy = view_copy(&view, dtype, &shape);
+    return copy ? tensor_new(copy, NULL) : NULL;
+  }
   wgops_tensor *handle;
   if (!succeeded(wgops_tensor_borrow(dtype, shape, view.buf, NULL, NULL, &handle))) return NULL;
   Tensor *tensor = tensor_new(handle, NULL);

@@ -32,12 +32,22 @@ static PyObject *refuse_to_read(PyObject *self, PyObject *args, PyObject *keywor
 
 static int value_bool(PyObject *self) { return refuse_to_read(self, NULL, NULL) ? 0 : -1; }
 
+static PyObject *refuse_to_describe(PyObject *self, void *unused) {
+  return PyErr_Format(PyExc_AttributeError,
+                      "a value in a compiled function stands for any shape and dtype; "
+                      "use wgops.shape() or wgops.cast_like()");
+}
+
+static PyGetSetDef value_properties[] = {
+    {"shape", .get = refuse_to_describe}, {"dtype", .get = refuse_to_describe}, {0}};
+
 static PyMethodDef value_methods[] = {{"__array__", WITH_KEYWORDS(refuse_to_read), NULL}, {0}};
 
 static PyType_Slot value_slots[] = {
     {Py_tp_doc, "Stands for a tensor of any dtype and shape while wgops.compile() traces."},
     {Py_tp_dealloc, value_dealloc},
     {Py_tp_methods, value_methods},
+    {Py_tp_getset, value_properties},
     {Py_nb_bool, value_bool},
     {0},
 };

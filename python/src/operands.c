@@ -1,6 +1,9 @@
 // Python objects as the inputs of a call. Arrays are borrowed where they are dense.
 #include "binding.h"
 
+// NumPy makes a strided array dense faster than Python does, but takes longer to ask.
+enum { MOST_BYTES_GATHERED = 1024 };
+
 bool operands_open(operands *operands, int input_count, int output_count) {
   size_t inputs = (size_t)input_count, tensors = inputs + (size_t)output_count;
   struct loan *loans = PyMem_Calloc(1, inputs * sizeof *loans + tensors * sizeof(wgops_tensor *));
@@ -43,14 +46,14 @@ static wgops_dtype dtype_of_view(const Py_buffer *view) {
   return WGOPS_NO_DTYPE;
 }
 
-// Gives WGOPS_NO_DTYPE, with no exception, unless the object's memory can be used as it is.
+// Gives WGOPS_NO_DTYPE, with no exception, unless the object's memory is dense or small.
 static wgops_dtype view_in_place(PyObject *object, Py_buffer *view, wgops_shape *out_shape) {
-  if (!PyObject_CheckBuffer(object) ||
-      PyObject_GetBuffer(object, view, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT) < 0) {
+  if (!PyObject_CheckBuffer(object) || PyObject_GetBuffer(object, view, PyBUF_RECORDS_RO) < 0) {
     PyErr_Clear();
     return WGOPS_NO_DTYPE;
   }
   wgops_dtype dtype = view->ndim <= WGOPS_MAX_RANK ? dtype_of_view(view) : WGOPS_NO_DTYPE;
+  if (view->len > MOST_BYTES_GATHERED && !PyBuffer_IsContiguous(view, 'C')) dtype = WGOPS_NO_DTYPE;
   // NumPy's scalars of other dtypes, such as bfloat16, may pose as bytes.
   if (!dtype || (dtype == WGOPS_U8 && !PySequence_Check(object))) {
     PyBuffer_Release(view);
@@ -77,16 +80,46 @@ static wgops_dtype view_converted(PyObject *object, Py_buffer *view, wgops_shape
   return dtype;
 }
 
+// Shapes and axes come as a few ints, which need no trip through NumPy. Gives their count, or 0.
+static int read_few_ints(PyObject *object, int64_t *out_ints) {
+  bool is_list = PyList_CheckExact(object);
+  Py_ssize_t count = is_list || PyTuple_CheckExact(object) ? PyObject_Length(object) : 0;
+  if (count > WGOPS_MAX_RANK) return 0;
+  for (int i = 0; i < count; i++) {
+    PyObject *item = is_list ? PyList_GetItem(object, i) : PyTuple_GetItem(object, i);
+    if (!PyLong_CheckExact(item)) return 0;
+    int overflow;
+    out_ints[i] = PyLong_AsLongLongAndOverflow(item, &overflow);
+    if (overflow) return 0;
+  }
+  return (int)count;
+}
+
+wgops_tensor *view_copy(const Py_buffer *view, wgops_dtype dtype, const wgops_shape *shape) {
+  wgops_tensor *copy;
+  if (!succeeded(wgops_tensor_create(NULL, dtype, *shape, NULL, &copy))) return NULL;
+  if (PyBuffer_ToContiguous(wgops_tensor_data(copy), view, view->len, 'C') == 0) return copy;
+  wgops_tensor_release(copy);
+  return NULL;
+}
+
 bool operands_set(operands *operands, int index, PyObject *object) {
   if (Py_IS_TYPE(object, tensor_type)) {
     operands->inputs[index] = wgops_tensor_retain(((Tensor *)object)->handle);
     return device_check(((Tensor *)object)->device);
   }
+  int64_t *ints = operands->loans[index].numbers;
+  int count = read_few_ints(object, ints);
+  if (count) return borrow(operands, index, WGOPS_I64, &WGOPS_SHAPE(count), ints);
+
   Py_buffer *view = &operands->loans[index].view;
   wgops_shape shape = {0};
   wgops_dtype dtype = view_in_place(object, view, &shape);
   if (!dtype) dtype = view_converted(object, view, &shape);
-  return dtype && borrow(operands, index, dtype, &shape, view->buf);
+  if (!dtype) return false;
+  if (PyBuffer_IsContiguous(view, 'C')) return borrow(operands, index, dtype, &shape, view->buf);
+  operands->inputs[index] = view_copy(view, dtype, &shape);
+  return operands->inputs[index] != NULL;
 }
 
 bool operands_set_number(operands *operands, int index, PyObject *number, wgops_dtype dtype) {
@@ -101,7 +134,7 @@ bool operands_set_number(operands *operands, int index, PyObject *number, wgops_
                          wgops_dtype_name(dtype));
     return succeeded(WGOPS_INVALID);
   }
-  uint64_t *element = &operands->loans[index].number;
+  void *element = operands->loans[index].numbers;
   wgops_element_store(dtype, element, 0, bits);
   return borrow(operands, index, dtype, &(wgops_shape){0}, element);
 }
