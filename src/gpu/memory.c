@@ -21,7 +21,14 @@ wgops_status create_buffer(gpu *gpu, WGPUBufferUsage usage, int64_t bytes, WGPUB
   errors_watch(gpu);
   WGPUBuffer handle = wgpuDeviceCreateBuffer(
       gpu->device, &(WGPUBufferDescriptor){.usage = usage, .size = (uint64_t)bytes});
-  wgops_status status = errors_collect(gpu, WGOPS_DEVICE_FAILED);
+  // The request is valid, but wgpu reports some lack of memory as a mistake.
+  wgops_status status = errors_collect(gpu, WGOPS_OUT_OF_MEMORY);
+  if (status == WGOPS_OUT_OF_MEMORY) {
+    status = fail(
+        status,
+        "the GPU is out of memory for a buffer of %lld bytes, or its driver allows none so large",
+        (long long)bytes);
+  }
   if (status != WGOPS_OK) wgpuBufferRelease(handle);
   *out_handle = status == WGOPS_OK ? handle : NULL;
   return status;

@@ -162,7 +162,7 @@ wgops_status shader_generate(shader *shader) {
   // Dividing by literals saves up to a tenth of a large map, and pipelines are still shared between
   // lengths of the first axis.
   bool is_worth_baking = kernel->has_fixed_shape && kernel->family == FAMILY_MAP &&
-                         kernel->rank > 1 && kernel_points(kernel) >= 1 << 20;
+                         kernel->rank > 1 && kernel_points(kernel) >= 1 << 17;
   shader_knob(shader, WGOPS_BAKED_EXTENTS, extent_choices,
               is_worth_baking ? BAKED_EXTENTS : UNIFORM_EXTENTS);
   shader->work = kernel_points(shader->kernel);
