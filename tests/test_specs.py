@@ -211,6 +211,18 @@ def test_unsupported_cases_stop_nothing(bench):
     bench(*unsupported, status=2)
 
 
+def test_a_mistyped_operator_names_the_nearest(bench):
+    (result,) = bench(case("Gahter"), status=2)
+    assert "the nearest name is 'Gather'" in result["message"]
+
+
+@pytest.mark.parametrize("name", ["no-extension", "a=b 50%s.JSON", "x.npy", "latin-\udce9.json"])
+def test_any_file_name(tmp_path, name):
+    folder = tmp_path / "été 日本"
+    folder.mkdir()
+    assert results("bench", write_spec(folder / name, case()))[0]["status"] == "ok"
+
+
 def test_files_as_people_save_them(tmp_path):
     text = json.dumps({"cases": [case(name="größe")]}, indent=1, ensure_ascii=False)
     spec = tmp_path / "mes données.txt"
