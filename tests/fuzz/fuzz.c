@@ -23,7 +23,7 @@ static const char path[] = "wgops/tuning.json";
 static fuzz_target *target;
 static wgops_device *cpu;
 
-// NOLINTBEGIN(bugprone-reserved-identifier)
+// NOLINTBEGIN(*-reserved-identifier,cert-dcl*)
 int LLVMFuzzerInitialize(void);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int __real_posix_memalign(void **out_memory, size_t alignment, size_t bytes);
@@ -33,7 +33,7 @@ int __wrap_posix_memalign(void **out_memory, size_t alignment, size_t bytes);
 int __wrap_posix_memalign(void **out_memory, size_t alignment, size_t bytes) {
   return bytes > 256 << 10 ? ENOMEM : __real_posix_memalign(out_memory, alignment, bytes);
 }
-// NOLINTEND(bugprone-reserved-identifier)
+// NOLINTEND(*-reserved-identifier,cert-dcl*)
 
 int LLVMFuzzerInitialize(void) {
   const char *name = getenv("WGOPS_FUZZ");
