@@ -20,18 +20,22 @@ static void call_with_length(wgops_device *device, const char *op, int64_t lengt
   wgops_tensor_release(x);
 }
 
-// Runs a fifth of the rounds to fill the caches. The rest must then add under a megabyte.
-static void assert_flat(wgops_device *device, int rounds, int distinct_lengths) {
+// What the heap gains after a fifth of the rounds have filled the caches.
+static int64_t growth(wgops_device *device, int rounds, int distinct_lengths, int rounds_per_wait) {
   int64_t settled = 0;
   for (int round = 0; round < rounds; round++) {
-    if (round == rounds / 5) {
-      assert_ok(wgops_device_wait(device));
-      settled = heap_bytes();
-    }
+    if (round % rounds_per_wait == 0) assert_ok(wgops_device_wait(device));
+    if (round == rounds / 5) settled = heap_bytes();
     call_with_length(device, "Abs", 1 + round % distinct_lengths);
   }
   assert_ok(wgops_device_wait(device));
-  assert_true(heap_bytes() - settled < 1 << 20);
+  return heap_bytes() - settled;
+}
+
+// The driver keeps the command buffers of its longest backlog, whose length is up to the scheduler.
+// Regular waits keep them out of the measure.
+static void assert_flat(wgops_device *device, int rounds, int distinct_lengths) {
+  assert_int_in_range(growth(device, rounds, distinct_lengths, 100), INT64_MIN, (1 << 20) - 1);
 }
 
 static void a_million_calls_keep_memory_flat(void **state) {
@@ -40,6 +44,11 @@ static void a_million_calls_keep_memory_flat(void **state) {
   // A software GPU takes 25 µs for each.
   bool is_hardware = wgops_device_describe(test_device(ON_GPU))->kind == WGOPS_DEVICE_GPU;
   assert_flat(test_device(ON_GPU), is_hardware ? 1000000 : 100000, 1);
+}
+
+static void calls_that_never_wait_keep_a_bounded_backlog(void **state) {
+  (void)state;
+  assert_int_in_range(growth(test_device(ON_GPU), 100000, 1, INT32_MAX), INT64_MIN, 4 << 20);
 }
 
 static void ten_thousand_shapes_keep_memory_flat(void **state) {
@@ -112,6 +121,7 @@ static void a_warm_plan_makes_nothing(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_million_calls_keep_memory_flat),
+      cmocka_unit_test(calls_that_never_wait_keep_a_bounded_backlog),
       cmocka_unit_test(ten_thousand_shapes_keep_memory_flat),
       cmocka_unit_test(a_hundred_lengths_share_pipelines),
       cmocka_unit_test(a_plans_memory_is_linear_in_its_nodes),
