@@ -76,7 +76,8 @@ static wgops_status describe(call *call, wgops_tensor *const *inputs, int input_
   call->key.items = arena_alloc(&call->arena, USUAL_KEY_BYTES);
   if (!call->key.items) return WGOPS_OUT_OF_MEMORY;
   call->key.capacity = USUAL_KEY_BYTES;
-  TRY(add_to_key(call, (int[]){op->opset, call->output_count}, 2 * sizeof(int)));
+  TRY(add_to_key(call, &op->opset, sizeof op->opset));
+  TRY(add_to_key(call, &call->output_count, sizeof call->output_count));
   TRY(add_text_to_key(call, op->name));
   TRY(add_text_to_key(call, op->label));
   for (int n = 0; n < input_count; n++) TRY(LIST_PUSH(&call->arena, &call->inputs, inputs[n]));

@@ -232,7 +232,7 @@ bool expand_if_room(fuser *fuser, slot *slot) {
 }
 
 void expand_root(fuser *fuser, slot *slot) {
-  needs needs;
+  needs needs = {0};
   if (fuser->status != WGOPS_OK) return;
   if (find_needs(slot, &needs)) {
     expand(fuser, slot, &needs);
