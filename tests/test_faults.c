@@ -161,7 +161,8 @@ static void a_lost_device_is_reported(void **state) {
 
 static void without_a_driver_there_is_the_cpu(void **state) {
   (void)state;
-  char *drivers = getenv("VK_DRIVER_FILES") ? strdup(getenv("VK_DRIVER_FILES")) : NULL;
+  const char *setting = getenv("VK_DRIVER_FILES");
+  char *drivers = setting ? strdup(setting) : NULL;
   setenv("VK_DRIVER_FILES", "/no/such/driver.json", 1);
   wgops_device *device = NULL;
   assert_int_equal(wgops_device_list(NULL, 0), 1);

@@ -15,7 +15,7 @@ static bool fails_now(void) {
   return fails;
 }
 
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): the linker's names.
+// NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl*): the linker's names.
 void *__real_malloc(size_t bytes);
 void *__real_calloc(size_t count, size_t bytes);
 void *__real_realloc(void *memory, size_t bytes);
@@ -34,7 +34,7 @@ void *__wrap_realloc(void *memory, size_t bytes) {
 int __wrap_posix_memalign(void **out_memory, size_t alignment, size_t bytes) {
   return fails_now() ? ENOMEM : __real_posix_memalign(out_memory, alignment, bytes);
 }
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+// NOLINTEND(bugprone-reserved-identifier, cert-dcl*)
 
 // Each attempt must succeed or name the cause, and the last, with nothing failing, must succeed.
 static void fail_each_allocation(wgops_status (*attempt)(const void *context),
