@@ -37,7 +37,7 @@ def test_help(command):
     [
         ([], "Usage"),
         (["bnech"], "unknown command 'bnech'"),
-        (["bench"], "SPEC..."),
+        (["bench"], "SPEC|MODEL.onnx..."),
         (["ops", "--cold"], "unknown option --cold"),
         (["ops", "--json"], "--json needs a value"),
         (["ops", "--json", "no/such.json"], "cannot write no/such.json"),
