@@ -44,28 +44,26 @@ static inline int64_t take_lookahead(worker *worker, call *call, int64_t count) 
   return count;
 }
 
-static inline void move_operands(call *call, int64_t count) {
-  operands *in = &call->in;
+static inline void aim_operands(call *call, int64_t row, int64_t column) {
   for (int k = 0; k < MAX_OPERANDS; k++) {
-    in->data[k] = (const char *)in->data[k] + (count * call->sizes[k] & in->walks[k]);
+    call->in.data[k] = view_row(call->args[k], row) + (column * call->sizes[k] & call->in.walks[k]);
   }
-  if (in->streamed) in->streamed += count * call->step->size;
 }
 
 // A ragged end is done as a whole block that overlaps the one before.
 static inline bool run_row(worker *worker, call *call, int64_t row, char *out, int64_t count) {
   const step *step = call->step;
-  for (int k = 0; k < MAX_OPERANDS; k++) call->in.data[k] = view_row(call->args[k], row);
+  aim_operands(call, row, 0);
   if (count < BLOCK) return run_short(call, out, count);
   bool faulted = false;
-  for (int64_t done = 0, part = 0; done < (count & -BLOCK); done += part) {
-    part = take_lookahead(worker, call, (count & -BLOCK) - done);
+  for (int64_t done = 0;;) {
+    int64_t part = take_lookahead(worker, call, (count - done) & -BLOCK);
     faulted |= step->loop(out + done * step->size, &call->in, part);
-    move_operands(call, part);
+    if (call->in.streamed) call->in.streamed += part * step->size;
+    if (done + part == count) return faulted;
+    done = min64(done + part, count - BLOCK);
+    aim_operands(call, row, done);
   }
-  if (count % BLOCK == 0) return faulted;
-  move_operands(call, count % BLOCK - BLOCK);
-  return step->loop(out + (count - BLOCK) * step->size, &call->in, BLOCK) || faulted;
 }
 
 // Streaming between blocks overlaps it with the reads and the arithmetic. It takes whole lines.
@@ -92,6 +90,12 @@ static bool run_rows(worker *worker, call *call, const target *out) {
 static bool is_flat(const view *view, const target *shape, int size) {
   return !view->rows && (shape->columns == 1 || view->step == size) &&
          (shape->rows == 1 || view->pitch == shape->columns * size);
+}
+
+// Whether to repeat each row's value all along it, which saves a call and a ragged end for each.
+static bool is_worth_spreading(const view *view, const target *shape) {
+  enum { LONG_ROW = 4 * BLOCK };
+  return !view->step && shape->columns < LONG_ROW;
 }
 
 // Lays an argument out for a loop over the whole of `out`, or over each of its rows.
@@ -123,7 +127,8 @@ void compute_loop(worker *worker, int index, const target *home) {
   target out = worker_place(worker, index, by_row, by_column, home);
   bool flat = out.rows == 1 || out.pitch == out.columns * out.size;
   for (int k = 0; k < count; k++) {
-    flat &= is_uniform(call.args[k]) || is_flat(call.args[k], &out, call.sizes[k]);
+    flat &= is_uniform(call.args[k]) || is_flat(call.args[k], &out, call.sizes[k]) ||
+            is_worth_spreading(call.args[k], &out);
   }
   bool row_by_row = !flat && rows_are_long(out.columns);
   for (int k = 0; k < count; k++) lay_out(worker, &call, k, &out, row_by_row);

@@ -11,6 +11,12 @@ typedef struct match {
   int operands[MAX_OPERANDS];                // Steps, or -1.
 } match;
 
+// Centring a value that is held anyway costs each user no more than reading the result would.
+static bool is_worth_repeating(const program *program, const step *step) {
+  return step->prim == PRIM_SUB && program->steps.items[step->args[0]].uses > 1 &&
+         program->steps.items[step->args[1]].axes != step->axes;
+}
+
 static bool can_join(const match *match, const pattern *pattern, const step *step) {
   if (!step->operand || step->prim != pattern->prim) return false;
   if (step->prim == PRIM_EXP && !(step->mode & ROUGH)) return false;
@@ -21,7 +27,8 @@ static bool can_join(const match *match, const pattern *pattern, const step *ste
   // What is the same along the rows or the columns is cheaper computed once.
   int outer_axis_count = (int)max64(match->program->kernel->rank - 2, 0);
   uint32_t root_axes = match->program->steps.items[match->steps[0]].axes;
-  return step->uses == 1 && !((step->axes ^ root_axes) >> outer_axis_count);
+  return (step->uses == 1 || is_worth_repeating(match->program, step)) &&
+         !((step->axes ^ root_axes) >> outer_axis_count);
 }
 
 // Extends the match, or returns false and leaves it as it was.
@@ -34,7 +41,7 @@ static bool fit(match *match, const pattern *pattern, int index) {
   const step *step = &match->program->steps.items[index];
   if (!can_join(match, pattern, step)) return false;
   bool commutes = step->prim == PRIM_ADD || step->prim == PRIM_MUL || step->prim == PRIM_MIN ||
-                  step->prim == PRIM_MAX;
+                  step->prim == PRIM_MAX || step->prim == PRIM_OR;
   for (int swap = 0; swap <= commutes; swap++) {
     struct match trial = *match;
     trial.steps[trial.step_count++] = index;
@@ -47,26 +54,30 @@ static bool fit(match *match, const pattern *pattern, int index) {
   return false;
 }
 
+static void drop_args(step *steps, const step *user) {
+  for (int k = 0; k < user->arg_count; k++) {
+    step *arg = &steps[user->args[k]];
+    if (--arg->uses == 0) drop_args(steps, arg);
+  }
+}
+
 static void merge(step *steps, const match *match) {
   step *root = &steps[match->steps[0]];
   step merged = {
       .size = root->size, .uses = root->uses, .axes = root->axes, .loop = match->fusion->loop};
-  for (int i = 0; i < match->step_count; i++) {
-    const step *part = &steps[match->steps[i]];
-    merged.cost += part->cost;
-    for (int k = 0; k < part->arg_count; k++) steps[part->args[k]].uses--;
-  }
+  for (int i = 0; i < match->step_count; i++) merged.cost += steps[match->steps[i]].cost;
   for (int k = 0; k < MAX_OPERANDS && match->operands[k] >= 0; k++) {
     merged.args[merged.arg_count++] = match->operands[k];
     steps[match->operands[k]].uses++;
   }
+  drop_args(steps, root);
   *root = merged;
 }
 
 void program_merge_steps(program *program) {
   for (const fusion *fusion = program->simd->fusions; fusion->pattern; fusion++) {
     for (int i = 0; i < program->steps.count; i++) {
-      match match = {program, fusion, .operands = {-1, -1, -1, -1}};
+      match match = {program, fusion, .operands = {-1, -1, -1, -1, -1}};
       if (fit(&match, fusion->pattern, i)) merge(program->steps.items, &match);
     }
   }

@@ -187,7 +187,7 @@ static void shape_tiles(job *job, const plan *plan, bool has_sweeps) {
     grid->columns = even_piece(width, min64(most, round_up(share, BLOCK / 4)), BLOCK);
   } else {
     grid->columns = even_piece(width, job->tile, BLOCK);
-    grid->rows = even_piece(height, min64(job->tile / grid->columns, share), 1);
+    grid->rows = even_piece(height, even_piece(share, job->tile / grid->columns, 1), 1);
   }
 }
 
@@ -240,7 +240,8 @@ static wgops_status plan_stages(job *job, plan *plan) {
 wgops_status rows_plan(const kernel *kernel, job *job) {
   static const char *const names[2][2] = {{"reduce/rows", "reduce/columns"},
                                           {"scan/rows", "scan/columns"}};
-  enum { VALUE_BYTES = 16384, DIRECT_TILE = 16384 };
+  // Sweeps wait on the work between loops more than on the second cache, so tiles are large.
+  enum { VALUE_BYTES = 65536 };
   plan *plan = ARENA_NEW(&job->arena, struct plan, 1);
   if (!plan) return WGOPS_OUT_OF_MEMORY;
   TRY(kernel_copy(kernel, &job->arena, &plan->kernel));
@@ -251,8 +252,7 @@ wgops_status rows_plan(const kernel *kernel, job *job) {
   for (int i = 0; i < job->program.stores.count; i++) {
     plan->stores_everywhere |= store_varies_along(&job->program.stores.items[i], plan->reduced);
   }
-  bool is_direct = !work.loops && !plan->stores_everywhere && !work.gathers_elements;
-  if (!job->tile) job->tile = is_direct ? DIRECT_TILE : VALUE_BYTES / (int)max64(work.widest, 4);
+  if (!job->tile) job->tile = VALUE_BYTES / (int)max64(work.widest, 4);
   shape_tiles(job, plan, kernel->family == FAMILY_REDUCE && work.loops);
   TRY(grid_cut(&plan->kernel, &job->arena, &job->grid));
   job->unit_count = grid_count(&job->grid, ~plan->reduced);

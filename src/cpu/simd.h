@@ -8,7 +8,7 @@
 // Loops work in whole blocks of this many elements, so that they need no scalar remainder.
 enum { BLOCK = 64 };
 
-enum { CACHE_LINE = 64, MAX_OPERANDS = 4 };
+enum { CACHE_LINE = 64, MAX_OPERANDS = 5 };
 
 typedef struct operands {
   const void *data[MAX_OPERANDS];
