@@ -208,6 +208,7 @@ static void gpu_close(wgops_device *device) {
     if (gpu->copies[i]) gpu_discard(device, gpu->copies[i]);
   }
   if (gpu->multiply_adds) gpu_discard(device, gpu->multiply_adds);
+  pipeline_release_pending(gpu);
   pipeline_clear_caches(gpu);
   for (int i = 0; i < STAGE_COUNT; i++) {
     stage_free(&gpu->uploads[i]);

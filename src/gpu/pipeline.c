@@ -54,6 +54,10 @@ static wgops_status start(gpu *gpu, const shader *shader, pipeline *pipeline) {
   return WGOPS_OK;
 }
 
+void pipeline_release_pending(gpu *gpu) {
+  while (gpu->pending_count) pipeline_release(gpu->pending[--gpu->pending_count]);
+}
+
 wgops_status gpu_compile_pending(wgops_device *device) {
   gpu *gpu = gpu_of(device);
   int count = gpu->pending_count;
@@ -67,7 +71,7 @@ wgops_status gpu_compile_pending(wgops_device *device) {
                         (WGPUProgrammableStageDescriptor){.entryPoint = string_view("main")});
   }
   wgops_status status = errors_collect(gpu, WGOPS_DEVICE_FAILED);
-  while (gpu->pending_count) pipeline_release(gpu->pending[--gpu->pending_count]);
+  pipeline_release_pending(gpu);
   if (status != WGOPS_OK) pipeline_clear_caches(gpu);
   return status;
 }

@@ -180,6 +180,7 @@ wgops_status create_bind_group(gpu *gpu, const gpu_kernel *kernel,
                                const WGPUBindGroupEntry *entries, WGPUBindGroup *out_group);
 // Queues the kernel, with uniforms and bindings as they now stand in its shader.
 wgops_status pipeline_launch(gpu *gpu, gpu_kernel *kernel, const buffer *buffers);
+void pipeline_release_pending(gpu *gpu);
 void pipeline_clear_caches(gpu *gpu);
 
 // ---- launch.c
