@@ -18,8 +18,10 @@ set_target_properties(cmocka PROPERTIES
   INTERFACE_INCLUDE_DIRECTORIES ${cmocka_INCLUDE_DIR})
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
+# Once unloaded, a driver's static allocations would look like leaks.
 set(test_environment
   VK_DRIVER_FILES=${lavapipe}
+  VK_LOADER_DISABLE_DYNAMIC_LIBRARY_UNLOADING=1
   XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache
   XDG_RUNTIME_DIR=${CMAKE_CURRENT_BINARY_DIR}
   OMP_WAIT_POLICY=passive
