@@ -32,10 +32,10 @@ static int64_t growth(wgops_device *device, int rounds, int distinct_lengths, in
   return heap_bytes() - settled;
 }
 
-// The driver keeps the command buffers of its longest backlog, whose length is up to the scheduler.
-// Regular waits keep them out of the measure.
+// wgpu keeps the encoders of its longest backlog, which the scheduler decides. Each holds 1.1 MB
+// on lavapipe. Waiting before a batch fills keeps them out of the measure.
 static void assert_flat(wgops_device *device, int rounds, int distinct_lengths) {
-  assert_int_in_range(growth(device, rounds, distinct_lengths, 100), INT64_MIN, (1 << 20) - 1);
+  assert_int_in_range(growth(device, rounds, distinct_lengths, 32), INT64_MIN, (1 << 20) - 1);
 }
 
 static void a_million_calls_keep_memory_flat(void **state) {
@@ -46,9 +46,10 @@ static void a_million_calls_keep_memory_flat(void **state) {
   assert_flat(test_device(ON_GPU), is_hardware ? 1000000 : 100000, 1);
 }
 
+// Up to eight batches are in flight, each with one encoder for its work and one for its uniforms.
 static void calls_that_never_wait_keep_a_bounded_backlog(void **state) {
   (void)state;
-  assert_int_in_range(growth(test_device(ON_GPU), 100000, 1, INT32_MAX), INT64_MIN, 4 << 20);
+  assert_int_in_range(growth(test_device(ON_GPU), 100000, 2, INT32_MAX), INT64_MIN, 24 << 20);
 }
 
 static void ten_thousand_shapes_keep_memory_flat(void **state) {
@@ -120,8 +121,8 @@ static void a_warm_plan_makes_nothing(void **state) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(a_million_calls_keep_memory_flat),
       cmocka_unit_test(calls_that_never_wait_keep_a_bounded_backlog),
+      cmocka_unit_test(a_million_calls_keep_memory_flat),
       cmocka_unit_test(ten_thousand_shapes_keep_memory_flat),
       cmocka_unit_test(a_hundred_lengths_share_pipelines),
       cmocka_unit_test(a_plans_memory_is_linear_in_its_nodes),
