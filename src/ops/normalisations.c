@@ -133,7 +133,7 @@ static int64_t channel_count(const call *call) {
 static expr *by_channel(call *call, expr *x, int64_t channels) {
   const wgops_shape *shape = &call->in[0]->shape;
   int64_t batch = shape->rank ? shape->dims[0] : 1;
-  int64_t rest = call->in[0]->count / max64(batch * channels, 1);
+  int64_t rest = call->in[0]->count / max64(batch, 1) / max64(channels, 1);
   return expr_reshape(call->b, x, &WGOPS_SHAPE(batch, channels, rest));
 }
 
