@@ -39,13 +39,16 @@ void tile_indices(worker *worker, int step) {
   }
 }
 
-// Where a tile is one run of memory, the next is likely to follow it.
-static inline void expect_more(worker *worker, const char *data, placement at, int size) {
+// Where a tile is one run of memory, the next is likely to follow it. This has the loops prefetch
+// the one that is `tiles_ahead` of the tile at `data`.
+static inline void expect(worker *worker, const char *data, placement at, int size,
+                          int tiles_ahead) {
   const tile *tile = &worker->tile;
   if (!worker->program->looks_ahead || worker->lookahead_count == MAX_LOOKAHEADS) return;
   if (at.step != 1 || (tile->rows > 1 && at.pitch != tile->columns)) return;
   int64_t bytes = tile->rows * tile->columns * size;
-  worker->lookaheads[worker->lookahead_count++] = (lookahead){data + bytes, bytes / CACHE_LINE};
+  worker->lookaheads[worker->lookahead_count++] =
+      (lookahead){data + tiles_ahead * bytes, bytes / CACHE_LINE};
 }
 
 // ---- Gathers ----------------------------------------------------------------------------------
@@ -198,7 +201,7 @@ void tile_load(worker *worker, int step, const target *home) {
     *result = (view){gather.memory + at->first * load->size, at->pitch * load->size,
                      at->step * load->size, NULL};
     bool repeats = load->axes != (1U << worker->grid->rank) - 1;
-    if (!repeats) expect_more(worker, result->data, *at, load->size);
+    if (!repeats) expect(worker, result->data, *at, load->size, 1);
   } else if (at->step == 1 && gather.term_count == gather.row_term_count) {
     const char **rows = (const char **)worker_slot(worker, step);
     list_points(&gather, gather.term_count, 0, true, worker->tile.rows, (const char *)zeros, rows);
@@ -229,6 +232,13 @@ static void scatter(worker *worker, const store *store, char *memory, placement 
   }
 }
 
+void tile_expect_store(worker *worker, const store *store) {
+  placement at = place(worker, store->source->access);
+  const char *memory = worker->buffers[store->source->buffer].memory;
+  int size = store->bits / 8;
+  if (size) expect(worker, memory + at.first * size, at, size, 0);
+}
+
 void tile_store(worker *worker, const store *store, bool streams) {
   const move_loops *moves = worker->program->simd->moves;
   placement at = place(worker, store->source->access);
@@ -255,7 +265,7 @@ void tile_store(worker *worker, const store *store, bool streams) {
     worker->stream = NULL;
     return;
   }
-  expect_more(worker, home.data, at, size);
+  expect(worker, home.data, at, size, 1);
   const view *value = worker_evaluate(worker, store->value, &home);
   if (value->data != home.data) moves->copy(&home, value);
 }

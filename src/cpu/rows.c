@@ -83,11 +83,22 @@ static char *totals_at(const sweep *sweep, const stage *stage, int level, int64_
   return sweep->own + ((int64_t)level * BRANCHES + branch % BRANCHES) * sweep->plan->totals_bytes;
 }
 
+// The sweep before the stores usually has the most arithmetic to hide their cache misses behind.
+static void expect_stores(const sweep *sweep, const stage *stage) {
+  const program *program = &sweep->job->program;
+  if (sweep->job->streams || stage + 1 < sweep->plan->stages.items + sweep->plan->stages.count)
+    return;
+  for (int i = 0; i < program->stores.count; i++) {
+    tile_expect_store(sweep->worker, &program->stores.items[i]);
+  }
+}
+
 static void reduce(const sweep *sweep, const stage *stage) {
   const plan *plan = sweep->plan;
   const tile *tile = &sweep->worker->tile;
   int64_t width = plan->goes_down ? tile->columns : tile->rows;
   for (int64_t number = 0; number < plan->tiles; number++) {
+    expect_stores(sweep, stage);
     stage->fold(totals_at(sweep, stage, 0, number), argument_of(sweep, stage, number), tile->rows,
                 tile->columns);
     int64_t branch = number;
