@@ -65,6 +65,8 @@ foreach(source ${sources})
   add_test_program(${source} wgops warnings)
 endforeach()
 target_link_libraries(beside_a_pass PRIVATE wgpu)
+# It opens every backend, and the machine's OpenGL drivers are not under test.
+set_property(TEST beside_a_pass APPEND PROPERTY ENVIRONMENT __EGL_VENDOR_LIBRARY_FILENAMES=)
 set_tests_properties(beside_a_pass PROPERTIES PASS_REGULAR_EXPRESSION "0.10 0.15 0.20 0.25 0.30")
 set_tests_properties(embed PROPERTIES PASS_REGULAR_EXPRESSION ": 4100 4200 3800 3c00")
 

@@ -33,9 +33,11 @@ static int64_t growth(wgops_device *device, int rounds, int distinct_lengths, in
 }
 
 // wgpu keeps the encoders of its longest backlog, which the scheduler decides. Each holds 1.1 MB
-// on lavapipe. Waiting before a batch fills keeps them out of the measure.
+// on lavapipe. So that no batch starts while another runs, we wait before one fills, and after
+// each call whose new uniforms could end one.
 static void assert_flat(wgops_device *device, int rounds, int distinct_lengths) {
-  assert_int_in_range(growth(device, rounds, distinct_lengths, 32), INT64_MIN, (1 << 20) - 1);
+  int64_t bytes = growth(device, rounds, distinct_lengths, distinct_lengths > 1 ? 1 : 32);
+  assert_int_in_range(bytes, INT64_MIN, (1 << 20) - 1);
 }
 
 static void a_million_calls_keep_memory_flat(void **state) {
