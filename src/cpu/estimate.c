@@ -39,8 +39,7 @@ static estimate estimate_work(const program *program) {
     const instruction *instruction = &kernel->instructions[i];
     int64_t count = points_along(kernel, instruction->axes);
     primitive prim = instruction->op.prim;
-    bool combines = prim == PRIM_REDUCE || prim == PRIM_SCAN || prim == PRIM_DOT;
-    work.computing += 0.02 * (double)(combines ? points : primitives[prim].cost * count);
+    work.computing += 0.02 * (double)(is_combining(prim) ? points : primitives[prim].cost * count);
     if (instruction->op.prim != PRIM_LOAD) continue;
     if (is_first_load(kernel, i)) work.bytes_read += dtype_bytes(instruction->op.dtype, count);
     const element_access *access = instruction->access;

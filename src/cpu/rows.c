@@ -163,7 +163,7 @@ static double cost_along(const kernel *kernel, int axis) {
   double cost = 0;
   for (int i = 0; i < kernel->count; i++) {
     const instruction *move = &kernel->instructions[i];
-    if (move->op.prim != PRIM_LOAD && move->op.prim != PRIM_STORE) continue;
+    if (!is_move(move)) continue;
     if (!(move->axes >> axis & 1) || !(move->axes & kernel_axes(kernel, AXIS_REDUCED))) continue;
     cost += move->access->strides[axis] != 1;
   }

@@ -65,7 +65,7 @@ static bool find_loose_moves(const kernel *kernel, const buffer *buffers, bool *
   bool found = false;
   for (int i = 0; i < kernel->count; i++) {
     const instruction *move = &kernel->instructions[i];
-    if (move->op.prim != PRIM_LOAD && move->op.prim != PRIM_STORE) continue;
+    if (!is_move(move)) continue;
     out_loose[i] = memory_of(&buffers[move->buffer])->is_loose;
     found |= out_loose[i];
   }

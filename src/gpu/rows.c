@@ -22,10 +22,6 @@ static const int slot_limits[] = {1, 2, 4, 8, 16, 0};
 
 static int64_t power_of_two_above(int64_t x) { return (int64_t)1 << ceil_log2(x); }
 
-static bool is_move(const instruction *instruction) {
-  return instruction->op.prim == PRIM_LOAD || instruction->op.prim == PRIM_STORE;
-}
-
 // The axis along which the most bits are read and written in order.
 static int closest_axis(const kernel *kernel) {
   int64_t traffic[MAX_AXES] = {0};

@@ -41,6 +41,10 @@ typedef struct instruction {
   bool guard_value;
 } instruction;
 
+static inline bool is_move(const instruction *instruction) {
+  return instruction->op.prim == PRIM_LOAD || instruction->op.prim == PRIM_STORE;
+}
+
 typedef enum family {
   // Points are independent, and stores are dense in the order of the axes.
   FAMILY_MAP,

@@ -98,6 +98,10 @@ typedef enum primitive {
       PRIM_COUNT
 } primitive;
 
+static inline bool is_combining(primitive prim) {
+  return prim == PRIM_REDUCE || prim == PRIM_SCAN || prim == PRIM_DOT;
+}
+
 typedef struct primitive_info {
   const char *name;
   int arg_count;

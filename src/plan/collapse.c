@@ -1,7 +1,7 @@
 // Puts a kernel's axes in order, and merges them.
 #include <string.h>
 
-#include "plan/combine.h"
+#include "plan/draft.h"
 
 static void assign_product_roles(kernel *kernel, const instruction *dot) {
   const element_access *left = kernel->instructions[dot->args[0]].access;

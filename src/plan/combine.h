@@ -3,10 +3,6 @@
 
 #include "plan/draft.h"
 
-static inline bool is_combining(primitive prim) {
-  return prim == PRIM_REDUCE || prim == PRIM_SCAN || prim == PRIM_DOT;
-}
-
 // Makes the draft one of the slot's family, and gives the accesses to the slot's arguments. Returns
 // false, with at most some axes split, if the slot does not fit into this draft.
 bool combine_in_draft(slot *slot, element_access out_accesses[2]);

@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "plan/access.h"
-#include "plan/combine.h"
 
 typedef struct finisher {
   const draft *draft;

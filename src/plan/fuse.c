@@ -7,7 +7,6 @@
 #include "core/numbers.h"
 #include "core/shape.h"
 #include "plan/access.h"
-#include "plan/combine.h"
 #include "plan/expand.h"
 
 enum {

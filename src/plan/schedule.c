@@ -56,10 +56,6 @@ static wgops_status add_steps(schedule *schedule, const draft *draft, const prof
   return WGOPS_OK;
 }
 
-static bool moves_memory(const instruction *instruction) {
-  return instruction->op.prim == PRIM_LOAD || instruction->op.prim == PRIM_STORE;
-}
-
 // Gives a home to a value that exists before the run or outlasts it.
 static wgops_status place_lasting(placer *placer, int id) {
   schedule *schedule = placer->schedule;
@@ -108,14 +104,14 @@ static wgops_status place_step(placer *placer, int step) {
   kernel *kernel = &placer->schedule->steps.items[step].kernel;
   for (int i = 0; i < kernel->count; i++) {
     const instruction *move = &kernel->instructions[i];
-    if (moves_memory(move) && !placer->homes[move->buffer].placed) {
+    if (is_move(move) && !placer->homes[move->buffer].placed) {
       TRY(place_temporary(placer, move->buffer));
     }
   }
   // Only now, as a kernel cannot write a buffer that it reads.
   for (int i = 0; i < kernel->count; i++) {
     instruction *move = &kernel->instructions[i];
-    if (!moves_memory(move)) continue;
+    if (!is_move(move)) continue;
     home *home = &placer->homes[move->buffer];
     move->buffer = home->buffer;
     int temporary = home->buffer - first_temporary(placer->schedule);
@@ -136,7 +132,7 @@ static wgops_status place_values(schedule *schedule, expr_graph *graph) {
   for (int step = 0; step < schedule->steps.count; step++) {
     const kernel *kernel = &schedule->steps.items[step].kernel;
     for (int i = 0; i < kernel->count; i++) {
-      if (!moves_memory(&kernel->instructions[i])) continue;
+      if (!is_move(&kernel->instructions[i])) continue;
       placer.homes[kernel->instructions[i].buffer].last_step = step;
       TRY(place_lasting(&placer, kernel->instructions[i].buffer));
     }
