@@ -29,7 +29,7 @@ WGOPS_API wgops_status wgops_tensor_wrap(wgops_device *device, wgops_dtype dtype
 
 // Where the elements of a tensor on an adopted device are. The buffer is lent: keep the tensor
 // until your commands that use it are submitted. One that wgops made has the usages Storage,
-// CopySrc and CopyDst.
+// CopySrc and CopyDst. Past 2 GiB it is several buffers, and is refused.
 WGOPS_API wgops_status wgops_tensor_buffer(wgops_tensor *tensor, WGPUBuffer *out_buffer,
                                            uint64_t *out_offset);
 

@@ -44,7 +44,7 @@ endfunction()
 file(GLOB sources CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${sources})
 target_include_directories(test_support PUBLIC . ../include ../src)
-target_link_libraries(test_support PUBLIC cmocka)
+target_link_libraries(test_support PUBLIC cmocka wgpu)
 
 file(GLOB sources CONFIGURE_DEPENDS test_*.c)
 foreach(source ${sources})

@@ -227,6 +227,32 @@ static void a_range_may_span_bindings(void **state) {
   trial_end(&trial);
 }
 
+static void seams_matter_only_in_buffers_that_wgops_makes(void **state) {
+  wgops_device *usual = device;
+  assert_ok(wgops_device_adopt(app.adapter, app.device, NULL, &device));
+  shrink_buffers(device);
+  const wgops_op *ops[] = {&(wgops_op){"Neg"}, OP("Softmax", INT_ATTR("axis", 0))};
+  for (int i = 0; i < COUNT_OF(ops); i++) {
+    trial trial = trial_begin(i);
+    wgops_value x = ordinary(&trial, WGOPS_F16, WGOPS_SHAPE(191, 101));
+    trial_output(&trial, APPLY(&trial, ops[i], x), NULL);
+    wgops_plan *plan = NULL;
+    assert_ok(wgops_compile(device, trial.graph, &plan));
+    check_in_ranges(&trial, plan, 256, 64, true);
+    wgops_plan_release(plan);
+    trial_end(&trial);
+  }
+  wgops_tensor *own = NULL;
+  WGPUBuffer buffer = NULL;
+  uint64_t offset = 0;
+  assert_ok(wgops_tensor_create(device, WGOPS_U8, WGOPS_SHAPE(SMALL_BUFFER + 1), NULL, &own));
+  assert_status(wgops_tensor_buffer(own, &buffer, &offset), WGOPS_UNSUPPORTED);
+  assert_non_null(strstr(wgops_last_error(), "several buffers"));
+  wgops_tensor_release(own);
+  wgops_device_release(device);
+  device = usual;
+}
+
 // ---- Order and lifetime -----------------------------------------------------------------------
 
 static wgops_plan *plan_of(const char *op) {
@@ -466,6 +492,7 @@ int main(void) {
       APP_TEST(every_dtype_keeps_to_its_range),
       APP_TEST(every_family_keeps_to_its_range),
       APP_TEST(a_range_may_span_bindings),
+      APP_TEST(seams_matter_only_in_buffers_that_wgops_makes),
       APP_TEST(recordings_outlive_their_plan_and_tensors),
       APP_TEST(a_fault_is_reported_after_the_submit),
       APP_TEST(a_shape_that_the_app_writes_is_seen),

@@ -24,15 +24,32 @@ index_sum sum_start(shader *shader, bool wide, int64_t value) {
   return sum;
 }
 
-void sum_add(index_sum *sum, const char *factor, int64_t stride) {
+static void add_product(index_sum *sum, const char *widen, const char *factor, int64_t stride) {
   if (!stride) return;
   if (sum->wide) {
-    become(sum, "mul_u64(u32_to_u64(", factor,
+    become(sum, code_of("mul_u64(%s(", widen).text, factor,
            code_of("), %s)", size_of_width(sum, stride).text).text);
   } else {
     become(sum, "", factor,
            stride == 1 ? "" : code_of(" * %s", size_of_width(sum, stride).text).text);
   }
+}
+
+void sum_add(index_sum *sum, const char *factor, int64_t stride) {
+  add_product(sum, "u32_to_u64", factor, stride);
+}
+
+void sum_add_signed(index_sum *sum, const char *factor, int64_t stride) {
+  add_product(sum, "i32_to_i64", factor, stride);
+}
+
+void sum_join(index_sum *sum, const index_sum *addend) {
+  bool widens = sum->wide && !addend->wide;
+  become(sum, widens ? "u32_to_u64(" : "", addend->name.text, widens ? ")" : "");
+}
+
+code sum_low(const index_sum *sum) {
+  return code_of("%s%s", sum->name.text, sum->wide ? ".x" : "");
 }
 
 const char *wgsl_words(int bits) { return bits <= 32 ? "u32" : bits <= 64 ? "vec2u" : "vec4u"; }
@@ -47,21 +64,41 @@ code memory_at(const bound_memory *memory, const char *unit) {
   return unit_of(memory, memory->name.text, unit);
 }
 
-// Reads through several bindings, each a power of two in size.
-static void declare_wide_reader(const bound_memory *memory, int count) {
+static void add_write(text *out, const bound_memory *memory, const char *name, const char *unit,
+                      const char *value) {
+  text_add(out, memory->loose ? "  %s(%s, %s);\n" : "  %s[%s] = %s;\n", name, unit, value);
+}
+
+static void add_merge(text *out, const char *word, const char *value, const char *mask) {
+  text_add(out, "  atomicAnd(&%s, ~%s);\n  atomicOr(&%s, %s & %s);\n", word, mask, word, value,
+           mask);
+}
+
+// Declares a function that reaches through several bindings, each a power of two in size.
+static void declare_wide(const bound_memory *memory, int count, bool is_store) {
   shader *shader = memory->shader;
   const char *name = memory->name.text;
+  const char *type = wgsl_words(memory->unit_bits);
   int shift = floor_log2(shader->target->profile.max_binding_bytes * 8 / memory->unit_bits);
   text *out = &shader->declarations;
-  text_add(out, "fn %s(unit: vec2u) -> %s {\n", name, wgsl_words(memory->unit_bits));
+  text_add(out, is_store ? "fn %s(unit: vec2u, value: %s" : "fn %s(unit: vec2u) -> %s {\n", name,
+           type);
+  if (is_store) text_add(out, "%s) {\n", memory->atomic ? ", mask: u32" : "");
   text_add(out, "  let at = unit.x & %uu;\n  switch right_u64(unit, %du).x {\n", (1U << shift) - 1,
            shift);
-  for (int part = 1; part < count; part++) {
-    text_add(out, "    case %du: { return %s; }\n", part,
-             unit_of(memory, code_of("%s_%d", name, part).text, "at").text);
+  for (int i = 1; i <= count; i++) {
+    code part = code_of("%s_%d", name, i % count);
+    text_add(out, "    %s: {", i < count ? code_of("case %du", i).text : "default");
+    if (!is_store) {
+      text_add(out, " return %s; ", unit_of(memory, part.text, "at").text);
+    } else if (memory->atomic) {
+      add_merge(out, unit_of(memory, part.text, "at").text, "value", "mask");
+    } else {
+      add_write(out, memory, part.text, "at", "value");
+    }
+    text_add(out, "}\n");
   }
-  text_add(out, "    default: { return %s; }\n  }\n}\n",
-           unit_of(memory, code_of("%s_0", name).text, "at").text);
+  text_add(out, "  }\n}\n");
 }
 
 // How many bindings it takes to cover an instruction's access, from the byte `out_start` on.
@@ -73,7 +110,11 @@ static int count_bindings(const shader *shader, const instruction *move, int64_t
   int64_t end = dtype_bytes(move->op.dtype, high + 1);
   // From the buffer's start where that reaches, so that bind groups serve any shape.
   *out_start = end <= profile->max_binding_bytes ? 0 : low * wgops_dtype_bits(move->op.dtype) / 8;
-  *out_start -= *out_start % profile->binding_alignment;
+  // A binding lies in one buffer, so where two of those meet, bindings must too.
+  int64_t segment = shader->target->segment_bytes;
+  bool crosses_seam = *out_start / segment != (end - 1) / segment;
+  *out_start -=
+      *out_start % (crosses_seam ? profile->max_binding_bytes : profile->binding_alignment);
   return (int)ceil_div(end - *out_start, profile->max_binding_bytes);
 }
 
@@ -97,13 +138,6 @@ bound_memory bind_memory(shader *shader, int index, int unit_bits, bool atomic) 
                          .wide = count > 1,
                          .atomic = atomic,
                          .loose = shader->loose[index]};
-  if (is_store && memory.wide) {
-    shader_fail(
-        shader,
-        fail(WGOPS_UNSUPPORTED,
-             "one row of its result spans more than the device's limit of %lld bytes for a binding",
-             (long long)profile->max_binding_bytes));
-  }
   if (shader->bound[index]) return memory;
   shader->bound[index] = true;
   for (int part = 0; part < count; part++) {
@@ -116,34 +150,50 @@ bound_memory bind_memory(shader *shader, int index, int unit_bits, bool atomic) 
       shader_bind(shader, name.text, atomic ? "atomic<u32>" : wgsl_words(unit_bits), binding);
     }
   }
-  if (memory.wide) declare_wide_reader(&memory, count);
+  if (memory.wide) declare_wide(&memory, count, is_store);
   return memory;
 }
 
-static code unit_number(const bound_memory *memory, const index_sum *index) {
+static code unit_number(const bound_memory *memory, const index_sum *index, int units_on) {
   int shift = floor_log2(memory->unit_bits / memory->element_bits);
-  return shift ? code_of("(%s >> %du)", index->name.text, shift) : index->name;
+  if (memory->wide) {
+    return code_of("add_u64(right_u64(%s, %du), vec2u(%du, 0u))", index->name.text, shift,
+                   units_on);
+  }
+  code unit = shift ? code_of("(%s >> %du)", index->name.text, shift) : index->name;
+  return units_on ? code_of("%s + %du", unit.text, units_on) : unit;
 }
 
 code memory_unit(const bound_memory *memory, const index_sum *index, int units_on) {
-  if (memory->wide) {
-    int shift = floor_log2(memory->unit_bits / memory->element_bits);
-    return code_of("%s(add_u64(right_u64(%s, %du), vec2u(%du, 0u)))", memory->name.text,
-                   index->name.text, shift, units_on);
-  }
-  code unit = unit_number(memory, index);
-  if (units_on) unit = code_of("%s + %du", unit.text, units_on);
-  return memory_at(memory, unit.text);
+  code unit = unit_number(memory, index, units_on);
+  return memory->wide ? code_of("%s(%s)", memory->name.text, unit.text)
+                      : memory_at(memory, unit.text);
 }
 
 void memory_write(const bound_memory *memory, const index_sum *index, const char *value) {
-  EMIT(memory->shader, memory->loose ? "  %s(%s, %s);\n" : "  %s[%s] = %s;\n", memory->name.text,
-       unit_number(memory, index).text, value);
+  code unit = unit_number(memory, index, 0);
+  if (memory->wide) {
+    EMIT(memory->shader, "  %s(%s, %s);\n", memory->name.text, unit.text, value);
+  } else {
+    add_write(&memory->shader->source, memory, memory->name.text, unit.text, value);
+  }
+}
+
+void memory_merge(const bound_memory *memory, const index_sum *index, int words_on,
+                  const char *value, const char *mask) {
+  shader *shader = memory->shader;
+  code word = unit_number(memory, index, words_on);
+  if (memory->wide) {
+    EMIT(shader, "  %s(%s, %s, %s);\n", memory->name.text, word.text, value, mask ? mask : "~0u");
+  } else if (mask) {
+    add_merge(&shader->source, memory_at(memory, word.text).text, value, mask);
+  } else {
+    EMIT(shader, "  atomicStore(&%s, %s);\n", memory_at(memory, word.text).text, value);
+  }
 }
 
 code memory_element(const bound_memory *memory, const index_sum *index) {
   code unit = memory_unit(memory, index, 0);
   if (memory->element_bits >= 32) return unit;
-  return code_of("field(%s, %s%s, %du)", unit.text, index->name.text, memory->wide ? ".x" : "",
-                 memory->element_bits);
+  return code_of("field(%s, %s, %du)", unit.text, sum_low(index).text, memory->element_bits);
 }

@@ -13,6 +13,12 @@ typedef struct index_sum {
 index_sum sum_start(shader *shader, bool wide, int64_t value);
 // Adds the u32 `factor` times `stride`.
 void sum_add(index_sum *sum, const char *factor, int64_t stride);
+// The same for a factor that may be negative.
+void sum_add_signed(index_sum *sum, const char *factor, int64_t stride);
+// `addend` may be wide only if `sum` is.
+void sum_join(index_sum *sum, const index_sum *addend);
+// Its low 32 bits.
+code sum_low(const index_sum *sum);
 
 // u32, vec2u or vec4u: the smallest that holds the bits, or else the largest.
 const char *wgsl_words(int bits);
@@ -30,11 +36,15 @@ typedef struct bound_memory {
 bool spans_bindings(const shader *shader, int index);
 // Declares the bindings, on the first call for each instruction. `atomic` is for a STORE.
 bound_memory bind_memory(shader *shader, int index, int unit_bits, bool atomic);
-// Reads the unit of that number, or for atomic memory refers to it. The memory must not be wide.
+// Reads the unit of that number. The memory must not be wide.
 code memory_at(const bound_memory *memory, const char *unit);
 // Reads the unit that holds the element at `index`, or one so many `units_on`.
 code memory_unit(const bound_memory *memory, const index_sum *index, int units_on);
 // Emits a store of the whole unit that holds the element at `index`.
 void memory_write(const bound_memory *memory, const index_sum *index, const char *value);
+// Emits an atomic store to the word that holds the element at `index`, or one so many `words_on`.
+// Only the bits in `mask` change, or with NULL all.
+void memory_merge(const bound_memory *memory, const index_sum *index, int words_on,
+                  const char *value, const char *mask);
 // Reads the element at `index`. The units must be the smallest that hold one.
 code memory_element(const bound_memory *memory, const index_sum *index);

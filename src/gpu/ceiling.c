@@ -32,6 +32,8 @@ wgops_status gpu_copy(wgops_device *device, int variant, const buffer *from, int
     int64_t lengths[2];
     for (int side = 0; side < 2; side++) {
       int64_t step = round_up(ceil_div(bytes[side], pieces), profile->binding_alignment);
+      // Steps of a power of two meet the seams between buffers.
+      if (bytes[side] > gpu->target.segment_bytes) step = (int64_t)1 << ceil_log2(step);
       lengths[side] = ceil_div(clamp64(bytes[side] - piece * step, 0, step), VECTOR);
       shader->bindings.items[side].offset = lengths[side] ? piece * step : 0;
     }

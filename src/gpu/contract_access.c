@@ -137,7 +137,7 @@ static void emit_instruction(const product *product, packet *packet, int index) 
     }
   } else if (instruction->op.prim == PRIM_STORE) {
     code packed = packet_pack(packet, index);
-    index_sum sum = sum_start(shader, false, 0);
+    index_sum sum = sum_start(shader, spans_bindings(shader, index), 0);
     add_coordinates(&sum, instruction->access->strides);
     EMIT(shader, "  packet.v%d = %s;\n  packet.at%d = %s;\n", index, packed.text, index,
          sum.name.text);
@@ -157,8 +157,9 @@ int emit_epilogue(const product *product) {
   packet packet = {.shader = shader, .lanes = choose_lanes(product)};
   EMIT(shader, "struct Packet { live: bool");
   for (int i = 0; i < map.count; i++) {
-    if (is_store(&map, i))
-      EMIT(shader, ", at%d: u32, v%d: %s", i, i, packet_store_type(&packet, i));
+    if (!is_store(&map, i)) continue;
+    EMIT(shader, ", at%d: %s, v%d: %s", i, spans_bindings(shader, i) ? "vec2u" : "u32", i,
+         packet_store_type(&packet, i));
   }
   EMIT(shader, " }\n\nfn compute_packet(at: vec3u, sums: Quad, first: u32) -> Packet {\n");
   locate_packet(product, packet.lanes);
@@ -168,7 +169,8 @@ int emit_epilogue(const product *product) {
   EMIT(shader, "fn store_packet(packet: Packet) {\n  if !packet.live { return; }\n");
   for (int i = 0; i < map.count; i++) {
     if (!is_store(&map, i)) continue;
-    packet_store(&packet, i, code_of("packet.v%d", i).text, code_of("packet.at%d", i).text);
+    index_sum at = {shader, spans_bindings(shader, i), code_of("packet.at%d", i)};
+    packet_store(&packet, i, code_of("packet.v%d", i).text, &at);
   }
   EMIT(shader, "}\n\n");
   shader->kernel = whole;

@@ -113,6 +113,11 @@ wgops_status wgops_tensor_buffer(wgops_tensor *tensor, WGPUBuffer *out_buffer,
   REQUIRE(out_buffer);
   REQUIRE(out_offset);
   TRY(require_adopted(tensor->device));
+  if (memory_of(&tensor->buffer)->rest) {
+    return fail(WGOPS_UNSUPPORTED,
+                "a tensor past %" PRId64 " bytes lies in several buffers; wrap one of your own",
+                gpu_of(tensor->device)->target.segment_bytes);
+  }
   *out_buffer = memory_of(&tensor->buffer)->handle;
   *out_offset = (uint64_t)memory_of(&tensor->buffer)->offset;
   device_lock(tensor->device);

@@ -152,8 +152,7 @@ static void load_vectors(load *load, bool dense) {
     EMIT(load->shader, "  let v%d_%d = %s", load->index, word, unit.text);
     if (unit_bits > 32) EMIT(load->shader, ".%c", "xyzw"[word % 4]);
     if (packet_bits < 32) {
-      EMIT(load->shader, " >> ((%s%s * %du) & 31u)", sum.name.text, sum.wide ? ".x" : "",
-           load->bits);
+      EMIT(load->shader, " >> ((%s * %du) & 31u)", sum_low(&sum).text, load->bits);
     }
     EMIT(load->shader, ";\n");
   }

@@ -154,8 +154,9 @@ static int64_t emit_packet_functions(packet *packet, int tall_axis) {
     if (is_store(kernel, i)) EMIT(shader, ", v%d", i);
   }
   EMIT(shader, ");\n}\n\nfn store_packet(packet: Packet) {\n  if !packet.live { return; }\n");
+  index_sum flat = {.name = {"packet.flat"}};
   for (int i = 0; i < kernel->count; i++) {
-    if (is_store(kernel, i)) packet_store(packet, i, code_of("packet.v%d", i).text, "packet.flat");
+    if (is_store(kernel, i)) packet_store(packet, i, code_of("packet.v%d", i).text, &flat);
   }
   EMIT(shader, "}\n\nfn last_packet() -> u32 { return %s; }\n\n",
        shader_uniform(shader, (uint32_t)count - 1).text);

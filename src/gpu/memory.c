@@ -17,38 +17,66 @@ enum {
 // Waking from a sleep on the driver's fence takes up to 0.2 ms, so waits spin until that is little.
 static const double longest_spin = 0.05;
 
+static wgops_status out_of_memory(int64_t bytes) {
+  return fail(WGOPS_OUT_OF_MEMORY, "the GPU is out of memory for %lld bytes", (long long)bytes);
+}
+
 wgops_status create_buffer(gpu *gpu, WGPUBufferUsage usage, int64_t bytes, WGPUBuffer *out_handle) {
   errors_watch(gpu);
   WGPUBuffer handle = wgpuDeviceCreateBuffer(
       gpu->device, &(WGPUBufferDescriptor){.usage = usage, .size = (uint64_t)bytes});
   // The request is valid, but wgpu reports some lack of memory as a mistake.
   wgops_status status = errors_collect(gpu, WGOPS_OUT_OF_MEMORY);
-  if (status == WGOPS_OUT_OF_MEMORY) {
-    status = fail(
-        status,
-        "the GPU is out of memory for a buffer of %lld bytes, or its driver allows none so large",
-        (long long)bytes);
-  }
+  if (status == WGOPS_OUT_OF_MEMORY) out_of_memory(bytes);
   if (status != WGOPS_OK) wgpuBufferRelease(handle);
   *out_handle = status == WGOPS_OK ? handle : NULL;
   return status;
 }
 
-wgops_status gpu_allocate(wgops_device *device, int64_t bytes, void **out_memory) {
-  gpu *gpu = gpu_of(device);
-  gpu_memory *memory = calloc(1, sizeof *memory);
-  if (!memory) return fail_no_memory();
+static wgops_status create_segment(gpu *gpu, int64_t bytes, WGPUBuffer *out_handle) {
   WGPUBufferUsage usage = WGPUBufferUsage_Storage | WGPUBufferUsage_CopySrc |
                           WGPUBufferUsage_CopyDst | WGPUBufferUsage_QueryResolve;
-  wgops_status status = create_buffer(gpu, usage, bytes, &memory->handle);
+  wgops_status status = create_buffer(gpu, usage, bytes, out_handle);
+  if (status != WGOPS_OUT_OF_MEMORY) return status;
   // Freed memory comes back only once the work that used it is done.
-  if (status == WGOPS_OUT_OF_MEMORY && batch_submit(gpu) == WGOPS_OK) {
-    native_wait(gpu->device, NULL);
-    status = create_buffer(gpu, usage, bytes, &memory->handle);
+  TRY(batch_submit(gpu));
+  native_wait(gpu->device, NULL);
+  return create_buffer(gpu, usage, bytes, out_handle);
+}
+
+// Cached bind groups would keep the buffers alive, so they are destroyed.
+static void destroy_segments(gpu_memory *memory) {
+  while (memory) {
+    gpu_memory *rest = memory->rest;
+    if (memory->handle) wgpuBufferDestroy(memory->handle);
+    if (memory->handle) wgpuBufferRelease(memory->handle);
+    free(memory);
+    memory = rest;
   }
-  if (status != WGOPS_OK) free(memory);
-  *out_memory = status == WGOPS_OK ? memory : NULL;
-  return status;
+}
+
+wgops_status gpu_allocate(wgops_device *device, int64_t bytes, void **out_memory) {
+  gpu *gpu = gpu_of(device);
+  int64_t segment = gpu->target.segment_bytes;
+  gpu_memory *first = NULL;
+  gpu_memory **next = &first;
+  for (int64_t at = 0; at < bytes; at += segment, next = &(*next)->rest) {
+    *next = calloc(1, sizeof **next);
+    wgops_status status = *next ? create_segment(gpu, min64(segment, bytes - at), &(*next)->handle)
+                                : fail_no_memory();
+    if (status == WGOPS_OK) continue;
+    if (*next && status == WGOPS_OUT_OF_MEMORY) out_of_memory(bytes);
+    destroy_segments(first);
+    return status;
+  }
+  *out_memory = first;
+  return WGOPS_OK;
+}
+
+location locate_byte(const gpu *gpu, const gpu_memory *memory, int64_t at) {
+  int64_t segment = gpu->target.segment_bytes;
+  for (; memory->rest && at >= segment; at -= segment) memory = memory->rest;
+  return (location){memory->handle, memory->offset + at, memory->rest ? segment - at : INT64_MAX};
 }
 
 static wgops_status submit_uses_of(gpu *gpu, const gpu_memory *memory) {
@@ -56,12 +84,8 @@ static wgops_status submit_uses_of(gpu *gpu, const gpu_memory *memory) {
 }
 
 void gpu_deallocate(wgops_device *device, void *memory) {
-  gpu_memory *freed = memory;
-  // Cached bind groups would keep it alive, so it is destroyed, which a batch must not see.
-  submit_uses_of(gpu_of(device), freed);
-  wgpuBufferDestroy(freed->handle);
-  wgpuBufferRelease(freed->handle);
-  free(freed);
+  submit_uses_of(gpu_of(device), memory);  // A batch must not see a destroyed buffer.
+  destroy_segments(memory);
 }
 
 static void on_mapped(WGPUMapAsyncStatus status, WGPUStringView message, void *context,
@@ -115,10 +139,16 @@ static wgops_status reserve(gpu *gpu, stage *stage, WGPUBufferUsage usage, int64
   return WGOPS_OK;
 }
 
-static void encode_copy(gpu *gpu, WGPUBuffer from, int64_t from_at, WGPUBuffer to, int64_t to_at,
-                        int64_t bytes) {
-  wgpuCommandEncoderCopyBufferToBuffer(batch_encoder(gpu), from, (uint64_t)from_at, to,
-                                       (uint64_t)to_at, (uint64_t)round_up(bytes, WORD));
+// Copies between the bytes of `memory` from `at` on and those of a stage from `staged` on.
+static void encode_copy(gpu *gpu, WGPUMapMode mode, const gpu_memory *memory, int64_t at,
+                        const stage *stage, int64_t staged, int64_t bytes) {
+  for (int64_t done = 0, length = 0; done < bytes; done += length) {
+    location ends[] = {locate_byte(gpu, memory, at + done), {stage->handle, staged + done, 0}};
+    length = round_up(min64(bytes - done, ends[0].room), WORD);
+    location from = ends[mode == WGPUMapMode_Write], to = ends[mode != WGPUMapMode_Write];
+    wgpuCommandEncoderCopyBufferToBuffer(batch_encoder(gpu), from.handle, (uint64_t)from.offset,
+                                         to.handle, (uint64_t)to.offset, (uint64_t)length);
+  }
 }
 
 static wgops_status write_piece(gpu *gpu, stage *stage, const gpu_memory *to, int64_t at,
@@ -128,7 +158,7 @@ static wgops_status write_piece(gpu *gpu, stage *stage, const gpu_memory *to, in
   TRY(finish_mapping(gpu, stage));
   host_copy(wgpuBufferGetMappedRange(stage->handle, 0, (size_t)stage->capacity), data + at, bytes);
   unmap(stage);
-  encode_copy(gpu, stage->handle, 0, to->handle, to->offset + at, bytes);
+  encode_copy(gpu, WGPUMapMode_Write, to, at, stage, 0, bytes);
   TRY(batch_submit(gpu));
   start_mapping(gpu, stage, WGPUMapMode_Write);
   return WGOPS_OK;
@@ -143,7 +173,7 @@ wgops_status gpu_write(wgops_device *device, const buffer *to, const void *data,
                 "WebGPU writes whole words, and this wrapped tensor ends within one; "
                 "fill it with the Identity operator");
   }
-  if (bytes > SMALL_WRITE) {
+  if (bytes > SMALL_WRITE || memory->rest) {
     for (int64_t at = 0; at < bytes; at += PIECE) {
       stage *stage = &gpu->uploads[gpu->batch.number % STAGE_COUNT];
       TRY(write_piece(gpu, stage, memory, at, data, min64(PIECE, bytes - at)));
@@ -172,12 +202,12 @@ static wgops_status request_piece(gpu *gpu, const buffer *from, int64_t piece, i
   int64_t bytes = min64(PIECE, total - piece * PIECE);
   unmap(stage);
   TRY(reserve(gpu, stage, WGPUBufferUsage_MapRead | WGPUBufferUsage_CopyDst, FAULT_ROOM + bytes));
-  encode_copy(gpu, memory_of(from)->handle, memory_of(from)->offset + piece * PIECE, stage->handle,
-              FAULT_ROOM, max64(bytes, 1));
+  encode_copy(gpu, WGPUMapMode_Read, memory_of(from), piece * PIECE, stage, FAULT_ROOM,
+              max64(bytes, 1));
   if (!piece && gpu->may_have_faulted) {
-    WGPUBuffer faults = memory_of(&gpu->fault_buffer)->handle;
-    encode_copy(gpu, faults, 0, stage->handle, 0, WORD);
-    wgpuCommandEncoderClearBuffer(batch_encoder(gpu), faults, 0, WORD);
+    const gpu_memory *faults = memory_of(&gpu->fault_buffer);
+    encode_copy(gpu, WGPUMapMode_Read, faults, 0, stage, 0, WORD);
+    wgpuCommandEncoderClearBuffer(batch_encoder(gpu), faults->handle, 0, WORD);
   }
   TRY(batch_submit(gpu));
   start_mapping(gpu, stage, WGPUMapMode_Read);

@@ -2,7 +2,7 @@
 // each other in row-major order, where a row is a run along the last axis.
 #pragma once
 
-#include "gpu/shader.h"
+#include "gpu/address.h"
 
 // How a value is held.
 typedef enum value_form {
@@ -80,6 +80,6 @@ void packet_load(packet *packet, int index);
 const char *packet_store_type(const packet *packet, int index);
 code packet_pack(packet *packet, int index);
 // Writes `value`, of that type, for the packet whose first point has number `flat`.
-void packet_store(packet *packet, int index, const char *value, const char *flat);
+void packet_store(packet *packet, int index, const char *value, const index_sum *flat);
 // Emits a STORE with any strides, to happen if `live`. The packet must not be ragged.
 void packet_store_strided(packet *packet, int index, const char *live);

@@ -130,12 +130,13 @@ void describe_bindings(const gpu *gpu, const shader *shader, const buffer *buffe
     const buffer *buffer = bound_buffer(gpu, binding, buffers);
     const gpu_memory *memory = memory_of(buffer);
     int64_t skipped = skipped_bytes(gpu, memory);
+    location start = locate_byte(gpu, memory, binding->offset);
     int64_t size = min64(buffer->capacity - binding->offset, gpu->target.profile.max_binding_bytes);
     out_entries[i + 1] =
         (WGPUBindGroupEntry){.binding = (uint32_t)i + 1,
-                             .buffer = memory->handle,
-                             .offset = (uint64_t)(memory->offset + binding->offset - skipped),
-                             .size = (uint64_t)(size + skipped)};
+                             .buffer = start.handle,
+                             .offset = (uint64_t)(start.offset - skipped),
+                             .size = (uint64_t)(min64(size, start.room) + skipped)};
   }
 }
 

@@ -20,9 +20,10 @@ enum {
 // What `buffer.memory` points to.
 typedef struct gpu_memory {
   WGPUBuffer handle;
-  uint64_t last_batch;  // The latest that uses it.
-  int holds;            // By recordings. While there are any, it stays out of the pool,
-  bool is_given_up;     // even if its owner is done with it.
+  struct gpu_memory *rest;  // What lies past the first segment; or NULL.
+  uint64_t last_batch;      // The latest that uses it.
+  int holds;                // By recordings. While there are any, it stays out of the pool,
+  bool is_given_up;         // even if its owner is done with it.
 
   // A range of the caller's buffer.
   bool is_borrowed, is_loose;
@@ -133,6 +134,13 @@ wgops_status gpu_timer_stop(wgops_device *device, double *out_seconds);
 
 // ---- memory.c
 
+// Where a byte of some memory is, and how many at most follow it in the same buffer.
+typedef struct location {
+  WGPUBuffer handle;
+  int64_t offset, room;
+} location;
+
+location locate_byte(const gpu *gpu, const gpu_memory *memory, int64_t at);
 wgops_status create_buffer(gpu *gpu, WGPUBufferUsage usage, int64_t bytes, WGPUBuffer *out_handle);
 void stage_free(stage *stage);
 wgops_status gpu_allocate(wgops_device *device, int64_t bytes, void **out_memory);

@@ -9,6 +9,7 @@
 
 const gpu_target default_gpu_target = {
     .profile = {.max_bindings = 8, .max_binding_bytes = 128 << 20, .binding_alignment = 256},
+    .segment_bytes = (int64_t)2 << 30,  // Drivers that state no limit still have one, near 4 GiB.
     .max_workgroup_size = 256,
     .max_workgroup_bytes = 16384,
 };

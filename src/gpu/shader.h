@@ -15,6 +15,7 @@ __attribute__((format(printf, 1, 2))) code code_of(const char *format, ...);
 // What a shader may count on. The defaults are what every WebGPU device offers.
 typedef struct gpu_target {
   profile profile;
+  int64_t segment_bytes;  // A larger tensor is several buffers. A multiple of a binding's limit.
   int max_workgroup_size;
   int max_workgroup_bytes;
   bool has_u64;

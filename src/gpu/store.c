@@ -29,31 +29,25 @@ typedef struct destination {
 static destination destination_of(shader *shader, int index, int unit_bits, bool atomic) {
   bound_memory memory = bind_memory(shader, index, (int)max64(unit_bits, 32), atomic);
   int64_t offset = shader->kernel->instructions[index].access->offset;
-  return (destination){memory, sum_start(shader, false, offset - memory.first_element)};
-}
-
-static void merge_word(shader *shader, const char *word, const char *value, const char *mask) {
-  EMIT(shader, "  atomicAnd(&%s, ~%s);\n  atomicOr(&%s, %s & %s);\n", word, mask, word, value,
-       mask);
+  return (destination){memory, sum_start(shader, memory.wide, offset - memory.first_element)};
 }
 
 // Writes a whole unit, or else one small element.
 static void write_value(const destination *to, const char *value, int bits) {
-  shader *shader = to->memory.shader;
   if (bits >= 32) {
     memory_write(&to->memory, &to->sum, value);
     return;
   }
-  code unit = memory_unit(&to->memory, &to->sum, 0);
-  const char *at = to->sum.name.text;
-  merge_word(shader, unit.text, code_of("in_field(%s, %s, %du)", value, at, bits).text,
-             code_of("in_field(~0u, %s, %du)", at, bits).text);
+  code at = sum_low(&to->sum);
+  memory_merge(&to->memory, &to->sum, 0,
+               code_of("in_field(%s, %s, %du)", value, at.text, bits).text,
+               code_of("in_field(~0u, %s, %du)", at.text, bits).text);
 }
 
-void packet_store(packet *packet, int index, const char *value, const char *flat) {
+void packet_store(packet *packet, int index, const char *value, const index_sum *flat) {
   int bits = element_bits(packet, index) * packet->lanes;
   destination to = destination_of(packet->shader, index, bits, bits < 32);
-  sum_add(&to.sum, flat, 1);
+  sum_join(&to.sum, flat);
   write_value(&to, value, bits);
 }
 
@@ -84,14 +78,13 @@ static void write_overhanging_words(packet *packet, int index, const destination
   EMIT(shader, "  if %s & %s {\n", packet_has_lane(packet, 0).text,
        packet_has_lane(packet, packet->lanes - 1).text);
   for (int word = 0; word < words; word++) {
-    EMIT(shader, "  atomicStore(&%s, %s);\n", memory_unit(&to->memory, &to->sum, word).text,
-         values[word].text);
+    memory_merge(&to->memory, &to->sum, word, values[word].text, NULL);
   }
   EMIT(shader, "  } else {\n  let owned = lanes_between(0u, width, x%d_0, %d) * %d;\n", last,
        packet->lanes, bits);
   for (int word = 0; word < words; word++) {
-    merge_word(shader, memory_unit(&to->memory, &to->sum, word).text, values[word].text,
-               code_of("bits_between(owned - %d)", word * 32).text);
+    memory_merge(&to->memory, &to->sum, word, values[word].text,
+                 code_of("bits_between(owned - %d)", word * 32).text);
   }
   EMIT(shader, "  }\n");
 }
@@ -106,7 +99,7 @@ void packet_store_strided(packet *packet, int index, const char *live) {
   EMIT(shader, "  if %s {\n", live);
   destination to = destination_of(shader, index, unit_bits, unit_bits < 32);
   for (int axis = 0; axis < shader->kernel->rank; axis++) {
-    sum_add(&to.sum, code_of("x%d_0", axis).text, access->strides[axis]);
+    sum_add_signed(&to.sum, code_of("x%d_0", axis).text, access->strides[axis]);
   }
   if (is_vector) {
     write_value(&to, packet_pack(packet, index).text, unit_bits);

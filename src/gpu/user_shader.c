@@ -87,6 +87,7 @@ static wgops_status check_limits(const gpu *gpu, const wgops_shader_options *opt
     }
     uint64_t bytes = binding->tensor ? wgops_tensor_bytes(binding->tensor) : binding->uniform_bytes;
     uint64_t limit = binding->tensor ? gpu->limits.maxStorageBufferBindingSize : UNIFORM_SIZE;
+    if (limit > (uint64_t)gpu->target.segment_bytes) limit = (uint64_t)gpu->target.segment_bytes;
     if (bytes > limit) {
       return fail(WGOPS_UNSUPPORTED, "%s: binding %d is past the limit of %llu bytes",
                   options->file_name, binding->number, (unsigned long long)limit);

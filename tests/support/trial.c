@@ -18,6 +18,7 @@ static struct target {
     {"portable", ON_LESSER_CPUS},
     {"GPU", ON_GPU},
     {"default limits", ON_DEFAULT_LIMITS},
+    {"small buffers", ON_SMALL_BUFFERS},
 };
 
 static wgops_device *open_target(struct target *target) {
@@ -30,6 +31,7 @@ static wgops_device *open_target(struct target *target) {
     setenv("WGOPS_SIMD", target->name, true);
   }
   assert_ok(wgops_device_open(&options, &target->device));
+  if (target->kind == ON_SMALL_BUFFERS) shrink_buffers(target->device);
   return target->device;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "support/random.h"
+#include "support/small_buffers.h"
 #include "support/tensors.h"
 #include "support/test.h"
 
@@ -11,6 +12,7 @@ enum {
   ON_LESSER_CPUS = 2,  // Each other instruction set that this processor has.
   ON_GPU = 4,
   ON_DEFAULT_LIMITS = 8,
+  ON_SMALL_BUFFERS = 16,  // The GPU, after shrink_buffers().
   ON_CPUS = ON_BEST_CPU | ON_LESSER_CPUS,
   ON_GPUS = ON_GPU | ON_DEFAULT_LIMITS,
   EVERYWHERE = ON_CPUS | ON_GPUS,
