@@ -33,8 +33,9 @@ wgops_status pool_take(wgops_device *device, int64_t bytes, buffer *out_buffer) 
   int64_t largest = (int64_t)device->info.max_tensor_bytes;
   if (bytes > largest) {
     return fail(WGOPS_UNSUPPORTED,
-                "a tensor of %" PRId64 " bytes is past the limit of %" PRId64 " on %s", bytes,
-                largest, device->info.name);
+                "a tensor of %" PRId64 " bytes is past the limit of %" PRId64
+                " for one tensor on %s",
+                bytes, largest, device->info.name);
   }
   int64_t capacity = min64(size_class(max64(bytes, 1)), largest);
   // Newest first: it is the likeliest to be in a cache, and in a cached bind group.
