@@ -157,6 +157,11 @@ WGOPS_API wgops_status wgops_plan_kernel(wgops_plan *plan, int index, wgops_kern
 WGOPS_API wgops_status wgops_plan_tune(wgops_plan *plan, int index, const wgops_tuning *tuning);
 // Stores the kernel's present tuning in the cache, for devices opened from now on.
 WGOPS_API wgops_status wgops_plan_remember(wgops_plan *plan, int index);
+// Removes whatever the cache has for the kernel.
+WGOPS_API wgops_status wgops_plan_forget(wgops_plan *plan, int index);
+// Fills the memory that the next run will use for intermediates with `byte`, so that a kernel that
+// fails to write cannot pass on what an earlier run left there.
+WGOPS_API wgops_status wgops_plan_poison(wgops_plan *plan, uint8_t byte);
 // Makes later runs queue that kernel alone, to time it; -1 restores the rest.
 WGOPS_API void wgops_plan_isolate(wgops_plan *plan, int index);
 

@@ -3,6 +3,7 @@
 import json
 import signal
 import subprocess
+import time
 
 import pytest
 from command import DEVICES, WGOPS, case, results, tensor, wgops, write_spec
@@ -69,12 +70,12 @@ def test_a_spec_is_not_overwritten(tmp_path):
 
 
 def test_names_stay_text(tmp_path):
-    spec = write_spec(tmp_path / "s.json", case(name="<script>&\x1b[2J"))
+    spec = write_spec(tmp_path / "s.json", case(name="<script>&\x1b[2J\nmore"))
     done = wgops("bench", spec, "--device=cpu", "--html", tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text()
     assert "&#60;script&#62;&#38;" in page
     assert "<script" not in page
-    assert "<script>&?[2J" in done.stdout
+    assert "<script>&?[2J?more" in done.stdout
 
 
 def kernel_spec(folder, source=NEGATE, workgroups="ceilDiv(numel(shapes.x), tunables.SIZE)"):
@@ -126,12 +127,29 @@ def test_bench_uses_what_tune_chose(tmp_path, device):
     assert "Tuning sweeps" in (tmp_path / "page.html").read_text()
 
 
-def test_an_interrupted_tune_reports_what_it_has(tmp_path):
+def test_an_earlier_winner_does_not_outlast_a_tune(tmp_path):
+    spec = write_spec(tmp_path / "s.json", case(inputs={"x": tensor(100000)}))
+    cpu = json.loads(wgops("devices", "--json=/dev/stdout").stdout)["devices"][0]
+    kernels = {"a555686efe7e6f8d points=2^16 row=2^16": {"TILE": 256, "THREADS": 1}}
+    cache = tmp_path / "cache/wgops/tuning.json"
+    cache.parent.mkdir(parents=True)
+    devices = {f"{cpu['name']}; {cpu['driver']}": kernels, "another": kernels}
+    cache.write_text(json.dumps({"format": 1, "devices": devices}))
+    assert results("bench", spec)[0]["tunables"]["TILE"] == 256
+    (tuned,) = results("tune", spec)
+    assert results("bench", spec)[0]["tunables"] == tuned["tunables"]
+    assert json.loads(cache.read_text())["devices"]["another"] == kernels
+
+
+@pytest.mark.parametrize("signals", [1, 2])
+def test_an_interrupted_tune_reports_what_it_has(tmp_path, signals):
     spec = write_spec(tmp_path / "s.json", *[case(name=f"case-{i}") for i in range(500)])
     command = [WGOPS, "tune", spec, "--device=cpu", "--json", tmp_path / "out.json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         next(line for line in process.stdout if line.startswith("case-0"))
-        process.send_signal(signal.SIGINT)
+        for _ in range(signals):  # `timeout` sends two.
+            process.send_signal(signal.SIGINT)
+            time.sleep(0.001)
         process.communicate()
     assert process.returncode == 130
     assert 1 <= len(json.loads((tmp_path / "out.json").read_text())["cases"]) < 500

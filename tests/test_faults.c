@@ -92,6 +92,32 @@ static void an_output_may_not_overlap_an_input(void **state) {
   wgops_tensor_release(back);
 }
 
+// The outputs lie side by side in a shuffled order, with the input after them.
+static void one_overlap_among_many_outputs_is_found(void **state) {
+  enum { COUNT = 1000 };
+  static float memory[2 * COUNT + 2];
+  wgops_graph *graph = wgops_graph_create();
+  wgops_value x = wgops_input(graph, "x", WGOPS_F32, WGOPS_SHAPE(2));
+  wgops_tensor *tensors[COUNT + 1], *astride = NULL;
+  for (int64_t n = 0; n <= COUNT; n++) {
+    float *start = memory + 2 * (n < COUNT ? n * 37 % COUNT : n);
+    assert_ok(wgops_tensor_borrow(WGOPS_F32, WGOPS_SHAPE(2), start, NULL, NULL, &tensors[n]));
+    if (n < COUNT) wgops_output(graph, "y", x);
+  }
+  assert_ok(wgops_tensor_borrow(WGOPS_F32, WGOPS_SHAPE(2), memory + 701, NULL, NULL, &astride));
+  wgops_plan *plan = NULL;
+  assert_ok(wgops_compile(test_device(ON_BEST_CPU), graph, &plan));
+  assert_ok(wgops_plan_run(plan, &tensors[COUNT], 1, tensors, COUNT));
+  assert_refused(wgops_plan_run(plan, &astride, 1, tensors, COUNT), WGOPS_INVALID, "overlaps");
+  wgops_tensor_release(tensors[5]);
+  tensors[5] = astride;
+  assert_refused(wgops_plan_run(plan, &tensors[COUNT], 1, tensors, COUNT), WGOPS_INVALID,
+                 "overlaps");
+  for (int n = 0; n <= COUNT; n++) wgops_tensor_release(tensors[n]);
+  wgops_plan_release(plan);
+  wgops_graph_release(graph);
+}
+
 static void missing_arguments_are_named(void **state) {
   (void)state;
   wgops_device *device = test_device(ON_BEST_CPU);
@@ -207,6 +233,7 @@ int main(void) {
       cmocka_unit_test(a_tensor_too_large_is_refused),
       cmocka_unit_test(tensors_of_another_device_are_refused),
       cmocka_unit_test(an_output_may_not_overlap_an_input),
+      cmocka_unit_test(one_overlap_among_many_outputs_is_found),
       cmocka_unit_test(missing_arguments_are_named),
       cmocka_unit_test(objects_are_released_in_any_order),
       cmocka_unit_test(a_lost_device_is_reported),

@@ -20,38 +20,24 @@ static void call_with_length(wgops_device *device, const char *op, int64_t lengt
   wgops_tensor_release(x);
 }
 
-// What the heap gains after a fifth of the rounds have filled the caches.
-static int64_t growth(wgops_device *device, int rounds, int distinct_lengths, int rounds_per_wait) {
+// The heap must not grow once a fifth of the rounds have filled the caches. Nothing waits.
+static void assert_flat(wgops_device *device, int rounds, int distinct_lengths) {
+  if (device == test_device(ON_GPU)) fill_encoder_pool(device);
   int64_t settled = 0;
   for (int round = 0; round < rounds; round++) {
-    if (round % rounds_per_wait == 0) assert_ok(wgops_device_wait(device));
-    if (round == rounds / 5) settled = heap_bytes();
+    if (round == rounds / 5) {
+      assert_ok(wgops_device_wait(device));
+      settled = heap_bytes();
+    }
     call_with_length(device, "Abs", 1 + round % distinct_lengths);
   }
   assert_ok(wgops_device_wait(device));
-  return heap_bytes() - settled;
-}
-
-// wgpu keeps the encoders of its longest backlog, which the scheduler decides. Each holds 1.1 MB
-// on lavapipe. So that no batch starts while another runs, we wait before one fills, and after
-// each call whose new uniforms could end one.
-static void assert_flat(wgops_device *device, int rounds, int distinct_lengths) {
-  int64_t bytes = growth(device, rounds, distinct_lengths, distinct_lengths > 1 ? 1 : 32);
-  assert_int_in_range(bytes, INT64_MIN, (1 << 20) - 1);
+  assert_int_in_range(heap_bytes() - settled, INT64_MIN, (1 << 20) - 1);
 }
 
 static void a_million_calls_keep_memory_flat(void **state) {
   (void)state;
-  assert_flat(test_device(ON_BEST_CPU), 1000000, 1);
-  // A software GPU takes 25 µs for each.
-  bool is_hardware = wgops_device_describe(test_device(ON_GPU))->kind == WGOPS_DEVICE_GPU;
-  assert_flat(test_device(ON_GPU), is_hardware ? 1000000 : 100000, 1);
-}
-
-// Up to eight batches are in flight, each with one encoder for its work and one for its uniforms.
-static void calls_that_never_wait_keep_a_bounded_backlog(void **state) {
-  (void)state;
-  assert_int_in_range(growth(test_device(ON_GPU), 100000, 2, INT32_MAX), INT64_MIN, 24 << 20);
+  for (int i = 0; i < 2; i++) assert_flat(test_device(both_kinds[i]), 1000000, 2);
 }
 
 static void ten_thousand_shapes_keep_memory_flat(void **state) {
@@ -123,7 +109,6 @@ static void a_warm_plan_makes_nothing(void **state) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(calls_that_never_wait_keep_a_bounded_backlog),
       cmocka_unit_test(a_million_calls_keep_memory_flat),
       cmocka_unit_test(ten_thousand_shapes_keep_memory_flat),
       cmocka_unit_test(a_hundred_lengths_share_pipelines),

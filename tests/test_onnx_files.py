@@ -82,12 +82,13 @@ def test_every_missing_operator_is_listed_once(tmp_path):
     nodes = [
         helper.make_node("Loop", ["x"], ["a"]),
         helper.make_node("Add", ["a", "a"], ["b"], domain="com.example"),
-        helper.make_node("Loop", ["b"], ["y"]),
+        helper.make_node("Loop", ["b"], ["c"]),
+        helper.make_node("Sigmiod", ["c"], ["y"]),
     ]
     write_folder(tmp_path / "m", make_model(nodes, [port("x", X)], [port("y", X)]), [X], [X])
     status, message = outcome(tmp_path / "m")
     assert status == "unsupported"
-    assert message.endswith(": Loop, com.example.Add")
+    assert message.endswith(": Loop, com.example.Add, Sigmiod (the nearest name is 'Sigmoid')")
 
 
 def test_shape_arithmetic_on_symbolic_dimensions(tmp_path):

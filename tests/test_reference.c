@@ -120,6 +120,40 @@ static void deep_graphs_that_share_values_take_linear_time(void **state) {
   assert_int_equal(judge(&t, condition, VECTOR(WGOPS_BOOL, 0, 0), NULL).wrong, 1);
 }
 
+static void a_slice_of_a_vast_join_costs_only_its_own_elements(void **state) {
+  trial t = trial_begin(0);
+  wgops_value x = trial_input(&t, VECTOR(WGOPS_I32, 1, 2, 3));
+  for (int i = 0; i < 40; i++) x = APPLY(&t, OP("Concat", INT_ATTR("axis", 0)), x, x);
+  x = APPLY(&t, OP("Slice", INT_ATTR("starts", -4), INT_ATTR("ends", INT64_MAX)), x);
+  trial_finish(&t, x, VECTOR(WGOPS_I32, 3, 1, 2, 3), ON_BEST_CPU);
+}
+
+// Isolating the second kernel stands for a first one that writes nothing.
+static void poison_exposes_an_intermediate_that_is_not_written(void **state) {
+  const unsigned kinds[] = {ON_BEST_CPU, ON_GPU};
+  trial t = trial_begin(0);
+  wgops_value x = trial_input(&t, VECTOR(WGOPS_I32, 1, 2, 3));
+  trial_output(&t, wgops_unary(t.graph, "Abs", wgops_unary(t.graph, "Neg", x)), NULL);
+  for (int i = 0; i < 2; i++) {
+    wgops_plan *plan = NULL;
+    wgops_tensor *input = NULL, *y = NULL;
+    int32_t result[3];
+    assert_ok(wgops_tensor_copy(t.inputs[0], test_device(kinds[i]), &input));
+    assert_ok(wgops_compile_unfused(test_device(kinds[i]), t.graph, &plan));
+    for (int run = 0; run < 3; run++) {
+      if (run == 1) wgops_plan_isolate(plan, 1);
+      if (run == 2) assert_ok(wgops_plan_poison(plan, 0x11));
+      assert_ok(wgops_plan_run(plan, &input, 1, &y, 1));
+      assert_ok(wgops_tensor_read(y, result, sizeof result));
+      assert_int_equal(result[2], run < 2 ? 3 : 0x11111111);
+    }
+    wgops_tensor_release(y);
+    wgops_tensor_release(input);
+    wgops_plan_release(plan);
+  }
+  trial_end(&t);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(maths_functions_are_held_to_their_bounds),
@@ -131,6 +165,8 @@ int main(void) {
       cmocka_unit_test(a_tolerance_replaces_the_ranges),
       cmocka_unit_test(only_the_sectors_that_are_needed_count_as_read),
       cmocka_unit_test(deep_graphs_that_share_values_take_linear_time),
+      cmocka_unit_test(a_slice_of_a_vast_join_costs_only_its_own_elements),
+      cmocka_unit_test(poison_exposes_an_intermediate_that_is_not_written),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -55,6 +55,17 @@ static void a_tuning_serves_its_class_of_shapes(void **state) {
   assert_int_not_equal(tile_for(1000000, false), ODD_TILE);
 }
 
+static void forgetting_removes_only_that_entry(void **state) {
+  (void)state;
+  assert_ok(remember_tile(100000));
+  assert_ok(remember_tile(300000));
+  wgops_plan *plan = open_plan(100000, true);
+  for (int i = 0; i < 2; i++) assert_ok(wgops_plan_forget(plan, 0));
+  wgops_plan_release(plan);
+  assert_int_not_equal(tile_for(100000, false), ODD_TILE);
+  assert_int_equal(tile_for(300000, false), ODD_TILE);
+}
+
 static void writers_at_once_lose_nothing(void **state) {
   (void)state;
   enum { WRITERS = 12 };
@@ -104,6 +115,7 @@ int main(void) {
   snprintf(cache_file, sizeof cache_file, "%s/wgops/tuning.json", folder);
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_tuning_serves_its_class_of_shapes),
+      cmocka_unit_test(forgetting_removes_only_that_entry),
       cmocka_unit_test(writers_at_once_lose_nothing),
       cmocka_unit_test(a_damaged_cache_is_ignored_and_replaced),
       cmocka_unit_test(a_newer_format_is_left_alone),

@@ -145,7 +145,8 @@ static wgops_status compare(invocation *call) {
         owner, "%s on %s, %s timing%s", path, text_at(field(results[i], "device"), "name"),
         *timing ? timing : "device", json_is_true(field(results[i], "cold")) ? ", cold" : "");
     json_object_set_new(comparison, sides[i], json_of_bytes(origin));
-    print_text(call->out, own_text(owner, "%s: %s\n", sides[i], origin), 0);
+    print_text(call->out, own_text(owner, "%s: %s", sides[i], origin), 0);
+    fputc('\n', call->out);
   }
   json_t *rows = compare_cases(owner, results[0], results[1]);
   json_object_set(comparison, "cases", rows);

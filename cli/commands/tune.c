@@ -1,3 +1,6 @@
+#include <stdatomic.h>
+#include <time.h>
+
 #include "commands/commands.h"
 #include "spec/fields.h"
 #include "suite.h"
@@ -15,7 +18,9 @@ static wgops_status tune_kernel(measurement *measurement, int index, json_t *sta
   TRY(case_tunable_space(measurement->entry, &wanted));
   TRY(kernel_space(trial->work->owner, trial->plan, index, wanted, &search.space));
   TRY(search_run(&search, start, out_best));
-  return *out_best == start ? WGOPS_OK : wgops_plan_remember(trial->plan, index);
+  if (*out_best != start) return wgops_plan_remember(trial->plan, index);
+  // The default has beaten any earlier winner, unless the search was cut short.
+  return interrupted ? WGOPS_OK : wgops_plan_forget(trial->plan, index);
 }
 
 // Kernels with one key share an entry in the cache, so only the first of them is searched.
@@ -75,12 +80,19 @@ static wgops_status tune_case(const invocation *call, const spec_case *entry, tr
   return WGOPS_OK;
 }
 
-static void interrupt(int number) { interrupted = number; }
+// Another Ctrl-C ends the program at once. One that comes straight after the first is its echo:
+// `timeout` signals both its child and the whole process group.
+static void interrupt(int number) {
+  static _Atomic(time_t) first;
+  time_t now = time(NULL), earlier = 0;
+  interrupted = number;
+  if (atomic_compare_exchange_strong(&first, &earlier, now) || now - earlier < 2) return;
+  signal(number, SIG_DFL);
+  raise(number);
+}
 
 static wgops_status tune(invocation *call) {
-  // A second Ctrl-C ends the program at once.
-  struct sigaction action = {.sa_handler = interrupt, .sa_flags = (int)SA_RESETHAND | SA_RESTART};
-  sigaction(SIGINT, &action, NULL);
+  sigaction(SIGINT, &(struct sigaction){.sa_handler = interrupt, .sa_flags = SA_RESTART}, NULL);
   return suite_run(call, true, tune_case);
 }
 

@@ -1,5 +1,7 @@
 #include "report/table.h"
 
+#include <string.h>
+
 #include "report/breakdown.h"
 #include "report/result.h"
 #include "report/terminal.h"
@@ -42,7 +44,9 @@ static void print_row(FILE *out, int name_width, const char *name, const json_t 
   if (result_is(row, "invalid")) {
     note = "  invalid";
   } else if (json_object_get(row, "message")) {
-    note = own_text(&owner, "  %s: %s", text_at(row, "status"), text_at(row, "message"));
+    const char *message = text_at(row, "message");
+    note = own_text(&owner, "  %s: %.*s", text_at(row, "status"), (int)strcspn(message, "\n"),
+                    message);
   } else if (!json_object_get(row, "time_us")) {
     note = "  ok";
   } else {

@@ -3,19 +3,21 @@
 #include <ctype.h>
 #include <unistd.h>
 
-void print_text(FILE *out, const char *text, int width) {
+static void print_safely(FILE *out, const char *text, int width, bool keeps_lines) {
   for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
-    fputc(iscntrl(*at) && *at != '\n' ? '?' : *at, out);
+    fputc(iscntrl(*at) && !(keeps_lines && *at == '\n') ? '?' : *at, out);
     bool continues_character = (*at & 0xC0) == 0x80;
     if (width && !continues_character) width--;
   }
   fprintf(out, "%*s", width, "");
 }
 
+void print_text(FILE *out, const char *text, int width) { print_safely(out, text, width, false); }
+
 void print_error(void) {
   fflush(stdout);
   fputs("wgops: ", stderr);
-  print_text(stderr, wgops_last_error(), 0);
+  print_safely(stderr, wgops_last_error(), 0, true);
   fputc('\n', stderr);
 }
 

@@ -3,9 +3,9 @@
 
 #include "common.h"
 
-// Pads to `width` characters, and shows control characters other than a line break as '?'.
+// Pads to `width` characters, and shows control characters as '?'.
 void print_text(FILE *out, const char *text, int width);
-// Prints the last error to standard error.
+// Prints the last error to standard error. A compiler's report in it keeps its lines.
 void print_error(void);
 
 // One line on standard error, if that is a terminal.

@@ -82,18 +82,21 @@ wgops_status trial_judge(workload *work, wgops_device *device, trial *out_trial)
 }
 
 // In every float type these bytes make a large number, which no tolerance takes for a zero.
+enum { POISON = 0x7B };
+
 static wgops_status poison(wgops_tensor *output, wgops_tensor **out_host) {
   TRY(wgops_tensor_create(NULL, wgops_tensor_dtype(output), *wgops_tensor_shape(output), NULL,
                           out_host));
   size_t bytes = wgops_tensor_bytes(output);
   if (!bytes) return WGOPS_OK;
-  memset(wgops_tensor_data(*out_host), 0x7B, bytes);
+  memset(wgops_tensor_data(*out_host), POISON, bytes);
   return wgops_tensor_write(output, wgops_tensor_data(*out_host), bytes);
 }
 
 static wgops_status run_and_check(trial *trial, runner runner, wgops_tensor **actual) {
   const workload *work = trial->work;
   for (int i = 0; i < work->output_count; i++) TRY(poison(trial->outputs[i], &actual[i]));
+  TRY(wgops_plan_poison(trial->plan, POISON));
   TRY(runner.run(runner.self, 0));
   bool is_known = trial->verified != NULL;
   for (int i = 0; i < work->output_count; i++) {

@@ -62,5 +62,5 @@ typedef struct expr_graph {
   const void **read_inputs;
 } expr_graph;
 
-// Writes all the elements of an expression whose LOADs have `data`.
-typedef wgops_status (*expr_evaluator)(const expr_graph *graph, const expr *root, void *out_data);
+// Writes all the elements of a graph's one output. Its LOADs have `data`.
+typedef wgops_status (*expr_evaluator)(const expr_graph *graph, void *out_data);

@@ -92,7 +92,7 @@ static wgops_status evaluate_in_place(builder *b, expr *x) {
   if (!data) return b->status;
   expr_graph part = {0};
   wgops_status status = isolate(b, x, &part);
-  if (status == WGOPS_OK) status = b->evaluate(&part, part.outputs[0], data);
+  if (status == WGOPS_OK) status = b->evaluate(&part, data);
   arena_free(&part.arena);
   if (status == WGOPS_OK) replace_with_data(x, data);
   return status;

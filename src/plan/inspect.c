@@ -1,6 +1,8 @@
 // Looking at and retuning the kernels of a plan's latest run.
+#include <stdlib.h>
+#include <string.h>
+
 #include "plan/plan.h"
-#include "plan/tuning.h"
 
 int wgops_plan_kernel_count(wgops_plan *plan) {
   return plan->schedule_count ? plan->schedules[0]->steps.count : 0;
@@ -55,6 +57,35 @@ wgops_status wgops_plan_remember(wgops_plan *plan, int index) {
   TRY(find_step(plan, index, &step));
   return tuning_cache_store(plan->device, kernel_key(&step->kernel).text,
                             &step->executable->tuning);
+}
+
+wgops_status wgops_plan_forget(wgops_plan *plan, int index) {
+  step *step = NULL;
+  TRY(find_step(plan, index, &step));
+  return tuning_cache_remove(plan->device, kernel_key(&step->kernel).text);
+}
+
+static wgops_status fill(wgops_device *device, const buffer *buffer, int64_t bytes, uint8_t byte) {
+  void *filler = malloc((size_t)bytes);
+  if (!filler) return fail_no_memory();
+  wgops_status status =
+      device->executor->write(device, buffer, memset(filler, byte, (size_t)bytes), bytes);
+  free(filler);
+  return status;
+}
+
+wgops_status wgops_plan_poison(wgops_plan *plan, uint8_t byte) {
+  REQUIRE(plan);
+  if (!plan->schedule_count) return WGOPS_OK;
+  schedule *schedule = plan->schedules[0];
+  device_lock(plan->device);
+  wgops_status status = take_temporaries(plan->device, schedule);
+  for (int i = 0; i < schedule->temporaries.count && status == WGOPS_OK; i++) {
+    status = fill(plan->device, &schedule->buffers[first_temporary(schedule) + i],
+                  schedule->temporaries.items[i], byte);
+  }
+  give_temporaries(plan->device, schedule);
+  return device_unlock(plan->device, status);
 }
 
 void wgops_plan_isolate(wgops_plan *plan, int index) { plan->isolated_step = index; }

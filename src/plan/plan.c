@@ -7,7 +7,7 @@
 #include "core/shape.h"
 #include "core/tensor.h"
 #include "ops/lower.h"
-#include "plan/tuning.h"
+#include "plan/overlap.h"
 #include "reference/reference.h"
 
 // Bounds the memory of a plan whose schedules are large.
@@ -46,7 +46,10 @@ static wgops_status prepare(wgops_plan *plan, schedule *schedule) {
   schedule->buffers = ARENA_NEW(&schedule->arena, buffer, buffer_count(schedule));
   schedule->scalars = ARENA_NEW(&schedule->arena, uint64_t, schedule->input_count);
   schedule->made = ARENA_NEW(&schedule->arena, wgops_tensor *, schedule->output_count);
-  if (!schedule->buffers || !schedule->scalars || !schedule->made) return WGOPS_OUT_OF_MEMORY;
+  schedule->spans = ARENA_NEW(&schedule->arena, span, schedule->output_count);
+  if (!schedule->buffers || !schedule->scalars || !schedule->made || !schedule->spans) {
+    return WGOPS_OUT_OF_MEMORY;
+  }
   for (int i = 0; i < schedule->steps.count; i++) {
     step *step = &schedule->steps.items[i];
     wgops_status status = prepare_tuned(device, &step->kernel, &step->executable);

@@ -26,6 +26,9 @@ void plan_destroy(wgops_plan *plan);
 // Finds or makes the schedule for these inputs, and moves it to the front.
 wgops_status plan_schedule_for(wgops_plan *plan, wgops_tensor *const *inputs,
                                schedule **out_schedule);
+// From the pool, and back to it. Give them back also if taking them fails.
+wgops_status take_temporaries(wgops_device *device, schedule *schedule);
+void give_temporaries(wgops_device *device, schedule *schedule);
 
 // Checks what can be checked of a run's arguments without a schedule.
 wgops_status plan_check_arguments(const wgops_plan *plan, wgops_tensor *const *inputs,

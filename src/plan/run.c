@@ -2,6 +2,7 @@
 #include "core/pool.h"
 #include "core/shape.h"
 #include "core/tensor.h"
+#include "plan/overlap.h"
 #include "plan/plan.h"
 
 static const char *input_name(const wgops_plan *plan, int n) {
@@ -28,35 +29,25 @@ static bool is_resident(const wgops_plan *plan, const wgops_tensor *tensor) {
          (!tensor->device && device_shares_host_memory(plan->device));
 }
 
-static bool overlap(const wgops_tensor *a, const wgops_tensor *b) {
-  if (!a || !b || !a->count || !b->count) return false;
-  if (a->shared_buffer && a->shared_buffer == b->shared_buffer) return true;
-  uintptr_t a_start = (uintptr_t)wgops_tensor_data(a);
-  uintptr_t b_start = (uintptr_t)wgops_tensor_data(b);
-  if (!a_start || !b_start) return a->buffer.memory == b->buffer.memory;
-  return a_start < b_start + wgops_tensor_bytes(b) && b_start < a_start + wgops_tensor_bytes(a);
-}
-
-static wgops_status check_output(const wgops_plan *plan, const schedule *schedule,
-                                 wgops_tensor *const *inputs, wgops_tensor *const *outputs, int n) {
-  const wgops_tensor *output = outputs[n];
-  const tensor_type *type = &schedule->outputs[n];
+static wgops_status check_output(const wgops_plan *plan, const tensor_type *type,
+                                 const wgops_tensor *output, int n) {
   if (!is_resident(plan, output)) {
     return fail(WGOPS_INVALID, "output '%s' is not on the plan's device", output_name(plan, n));
   }
-  if (output->dtype != type->dtype || !shape_equal(&output->shape, &type->shape)) {
-    return fail(WGOPS_INVALID, "output '%s' must be %s %s, not %s %s", output_name(plan, n),
-                wgops_dtype_name(type->dtype), wgops_shape_format(&type->shape).text,
-                wgops_dtype_name(output->dtype), wgops_shape_format(&output->shape).text);
+  if (output->dtype == type->dtype && shape_equal(&output->shape, &type->shape)) return WGOPS_OK;
+  return fail(WGOPS_INVALID, "output '%s' must be %s %s, not %s %s", output_name(plan, n),
+              wgops_dtype_name(type->dtype), wgops_shape_format(&type->shape).text,
+              wgops_dtype_name(output->dtype), wgops_shape_format(&output->shape).text);
+}
+
+static wgops_status check_outputs(const wgops_plan *plan, const schedule *schedule,
+                                  wgops_tensor *const *inputs, wgops_tensor *const *outputs) {
+  for (int n = 0; n < schedule->output_count; n++) {
+    if (outputs[n]) TRY(check_output(plan, &schedule->outputs[n], outputs[n], n));
   }
-  bool overlaps = false;
-  for (int i = 0; i < schedule->input_count; i++) overlaps |= overlap(output, inputs[i]);
-  for (int i = 0; i < n; i++) overlaps |= overlap(output, outputs[i]);
-  for (int i = 0; i < schedule->constants.count; i++) {
-    overlaps |= overlap(output, schedule->constants.items[i].tensor);
-  }
-  if (!overlaps) return WGOPS_OK;
-  if (output->shared_buffer) {
+  int n = find_overlap(schedule, inputs, outputs);
+  if (n < 0) return WGOPS_OK;
+  if (outputs[n]->shared_buffer) {
     return fail(WGOPS_INVALID,
                 "output '%s' shares its WGPUBuffer with another tensor of the run; WebGPU cannot "
                 "read and write one buffer in a dispatch, even in separate ranges",
@@ -83,6 +74,22 @@ static wgops_status bind_inputs(wgops_plan *plan, schedule *schedule, wgops_tens
   return WGOPS_OK;
 }
 
+wgops_status take_temporaries(wgops_device *device, schedule *schedule) {
+  for (int i = 0; i < schedule->temporaries.count; i++) {
+    TRY(pool_take(device, schedule->temporaries.items[i],
+                  &schedule->buffers[first_temporary(schedule) + i]));
+  }
+  return WGOPS_OK;
+}
+
+// In the reverse of the order taken, so that the next run gets the same buffers for the same jobs.
+void give_temporaries(wgops_device *device, schedule *schedule) {
+  for (int i = buffer_count(schedule) - 1; i >= first_temporary(schedule); i--) {
+    pool_give(device, schedule->buffers[i]);
+    schedule->buffers[i] = (buffer){0};
+  }
+}
+
 static wgops_status launch(wgops_plan *plan, schedule *schedule, wgops_tensor *const *inputs,
                            wgops_tensor **outputs) {
   wgops_device *device = plan->device;
@@ -96,10 +103,7 @@ static wgops_status launch(wgops_plan *plan, schedule *schedule, wgops_tensor *c
     output->mirrored = false;
     schedule->buffers[schedule->input_count + n] = output->buffer;
   }
-  for (int i = 0; i < schedule->temporaries.count; i++) {
-    TRY(pool_take(device, schedule->temporaries.items[i],
-                  &schedule->buffers[first_temporary(schedule) + i]));
-  }
+  TRY(take_temporaries(device, schedule));
   for (int i = 0; i < schedule->steps.count; i++) {
     if (plan->isolated_step >= 0 && plan->isolated_step != i) continue;
     TRY(device->executor->launch(device, schedule->steps.items[i].executable, schedule->buffers,
@@ -109,12 +113,8 @@ static wgops_status launch(wgops_plan *plan, schedule *schedule, wgops_tensor *c
   return WGOPS_OK;
 }
 
-// In the reverse of the order taken, so that the next run gets the same buffers for the same jobs.
 static void unbind(wgops_plan *plan, schedule *schedule, wgops_tensor *const *inputs) {
-  for (int i = buffer_count(schedule) - 1; i >= first_temporary(schedule); i--) {
-    pool_give(plan->device, schedule->buffers[i]);
-    schedule->buffers[i] = (buffer){0};
-  }
+  give_temporaries(plan->device, schedule);
   for (int n = schedule->input_count - 1; n >= 0; n--) {
     if (!is_resident(plan, inputs[n])) pool_give(plan->device, schedule->buffers[n]);
     schedule->buffers[n] = (buffer){0};
@@ -124,9 +124,7 @@ static void unbind(wgops_plan *plan, schedule *schedule, wgops_tensor *const *in
 static wgops_status run(wgops_plan *plan, wgops_tensor *const *inputs, wgops_tensor **outputs) {
   schedule *schedule = NULL;
   TRY(plan_schedule_for(plan, inputs, &schedule));
-  for (int n = 0; n < schedule->output_count; n++) {
-    if (outputs[n]) TRY(check_output(plan, schedule, inputs, outputs, n));
-  }
+  TRY(check_outputs(plan, schedule, inputs, outputs));
   wgops_status status = launch(plan, schedule, inputs, outputs);
   if (plan->device->executor->end_run) {
     wgops_status ended = plan->device->executor->end_run(plan->device);

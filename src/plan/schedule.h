@@ -49,6 +49,7 @@ typedef struct schedule {
   buffer *buffers;
   uint64_t *scalars;
   wgops_tensor **made;  // The outputs that the run in progress has created.
+  struct span *spans;   // Room for find_overlap().
 } schedule;
 
 static inline int first_constant(const schedule *s) { return s->input_count + s->output_count; }

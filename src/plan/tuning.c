@@ -103,12 +103,16 @@ static json_int_t format_of(const json_t *file) {
   return json_integer_value(json_object_get(file, "format"));
 }
 
-void tuning_cache_load(wgops_device *device) {
+// The caller releases it. NULL if the file has nothing for the device.
+static json_t *load_kernels(const wgops_device *device) {
   json_t *file = json_load_file(cache_path("").text, 0, NULL);
   json_t *kernels = json_object_get(json_object_get(file, "devices"), key_of(device).text);
-  if (format_of(file) == FORMAT) device->tunings = json_incref(kernels);
+  kernels = format_of(file) == FORMAT ? json_incref(kernels) : NULL;
   json_decref(file);
+  return kernels;
 }
+
+void tuning_cache_load(wgops_device *device) { device->tunings = load_kernels(device); }
 
 void tuning_cache_free(wgops_device *device) {
   json_decref(device->tunings);
@@ -127,16 +131,18 @@ static wgops_status write_json(FILE *out, const void *file) {
   return fail(WGOPS_IO_FAILED, "cannot write the tuning cache: %s", strerror(errno));
 }
 
-static wgops_status add_entry(json_t *file, const wgops_device *device, const char *key,
+// With no `tuning`, removes it.
+static wgops_status set_entry(json_t *file, const wgops_device *device, const char *key,
                               const wgops_tuning *tuning) {
   if (format_of(file) > FORMAT) {
     return fail(WGOPS_UNSUPPORTED, "%s is from a newer wgops; it is left as it is",
                 cache_path("").text);
   }
-  json_t *entry =
-      member_object(member_object(member_object(file, "devices"), key_of(device).text), key);
-  int failed = json_object_clear(entry) | json_object_set_new(file, "format", json_integer(FORMAT));
-  for (int knob = 0; knob < WGOPS_KNOB_COUNT; knob++) {
+  json_t *kernels = member_object(member_object(file, "devices"), key_of(device).text);
+  json_object_del(kernels, key);
+  json_t *entry = tuning ? member_object(kernels, key) : kernels;
+  int failed = entry ? json_object_set_new(file, "format", json_integer(FORMAT)) : -1;
+  for (int knob = 0; tuning && knob < WGOPS_KNOB_COUNT; knob++) {
     if (!tuning->knobs[knob]) continue;
     failed |= json_object_set_new(entry, wgops_knob_name((wgops_knob)knob),
                                   json_integer(tuning->knobs[knob]));
@@ -157,7 +163,7 @@ static wgops_status store_locked(const wgops_device *device, const char *key,
     json_decref(file);
     file = json_object();
   }
-  wgops_status status = add_entry(file, device, key, tuning);
+  wgops_status status = set_entry(file, device, key, tuning);
   json_decref(file);
   return status;
 }
@@ -176,4 +182,12 @@ wgops_status tuning_cache_store(wgops_device *device, const char *key, const wgo
                             : fail(WGOPS_IO_FAILED, "%s: %s", lock_path.text, strerror(errno));
   if (lock >= 0) close(lock);
   return status;
+}
+
+// A cache without the entry is not touched, so it need not exist or be writable.
+wgops_status tuning_cache_remove(wgops_device *device, const char *key) {
+  json_t *kernels = load_kernels(device);
+  bool is_there = json_object_get(kernels, key) != NULL;
+  json_decref(kernels);
+  return is_there ? tuning_cache_store(device, key, NULL) : WGOPS_OK;
 }

@@ -18,4 +18,5 @@ wgops_status prepare_tuned(wgops_device *device, const kernel *kernel, executabl
 void tuning_cache_load(wgops_device *device);
 // Adds to the file whatever other processes write at the same time.
 wgops_status tuning_cache_store(wgops_device *device, const char *key, const wgops_tuning *tuning);
+wgops_status tuning_cache_remove(wgops_device *device, const char *key);
 void tuning_cache_free(wgops_device *device);

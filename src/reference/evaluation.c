@@ -1,7 +1,6 @@
 #include "reference/evaluation.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "core/dtype.h"
 #include "core/host_memory.h"
@@ -110,36 +109,6 @@ uint64_t step_bits(const step *step, int64_t index) {
 
 // ---- Finding and preparing the steps ----------------------------------------------------------
 
-// Where the expression is, or belongs.
-static int place_of(const evaluation *evaluation, const expr *expr) {
-  int low = 0, high = evaluation->steps.count;
-  while (low < high) {
-    int middle = low + (high - low) / 2;
-    if (evaluation->steps.items[middle].expr->id > expr->id) {
-      low = middle + 1;
-    } else {
-      high = middle;
-    }
-  }
-  return low;
-}
-
-const step *evaluation_find(const evaluation *evaluation, const expr *expr) {
-  return &evaluation->steps.items[place_of(evaluation, expr)];
-}
-
-static wgops_status add_user(evaluation *evaluation, const expr *expr) {
-  int place = place_of(evaluation, expr), count = evaluation->steps.count;
-  if (place == count || evaluation->steps.items[place].expr != expr) {
-    TRY(LIST_PUSH(&evaluation->arena, &evaluation->steps, (step){0}));
-    step *added = &evaluation->steps.items[place];
-    memmove(added + 1, added, (size_t)(count - place) * sizeof *added);
-    *added = (step){.expr = expr};
-  }
-  evaluation->steps.items[place].users++;
-  return WGOPS_OK;
-}
-
 static void release_arguments(step *user) {
   dot_release(user);
   for (int i = 0; i < MAX_ARGS && user->args[i]; i++) {
@@ -212,10 +181,11 @@ static wgops_status prepare(evaluation *evaluation, step *step) {
   const expr *expr = step->expr;
   step->cost = 1;
   if (expr->op.prim == PRIM_LOAD) return prepare_load(evaluation, step);
+  bool takes_one = expr->op.prim == PRIM_JOIN;
   for (int i = 0; i < MAX_ARGS && expr->args[i]; i++) {
-    step->args[i] = &evaluation->steps.items[place_of(evaluation, expr->args[i])];
-    step->cost += step->args[i]->cost;
-    step->terms += step->args[i]->terms;
+    const struct step *arg = step->args[i] = &evaluation->steps[expr->args[i]->id];
+    step->cost = takes_one ? (int)max64(step->cost, 1 + arg->cost) : step->cost + arg->cost;
+    step->terms = takes_one ? max64(step->terms, arg->terms) : step->terms + arg->terms;
   }
   if (expr->op.prim == PRIM_DOT) {
     TRY(dot_prepare(step, evaluation->keeps_ranges));
@@ -228,22 +198,30 @@ static wgops_status prepare(evaluation *evaluation, step *step) {
   return is_worth_storing(evaluation, step) ? store(evaluation, step) : WGOPS_OK;
 }
 
-wgops_status evaluation_begin(evaluation *evaluation, const expr *const *roots, int root_count) {
-  for (int i = root_count - 1; i >= 0; i--) TRY(add_user(evaluation, roots[i]));
-  for (int i = 0; i < evaluation->steps.count; i++) {
-    const expr *user = evaluation->steps.items[i].expr;
-    for (int j = 0; j < MAX_ARGS && user->args[j]; j++) TRY(add_user(evaluation, user->args[j]));
+static void add_user(evaluation *evaluation, const expr *expr) {
+  evaluation->steps[expr->id].expr = expr;
+  evaluation->steps[expr->id].users++;
+}
+
+wgops_status evaluation_begin(evaluation *evaluation, const expr_graph *graph) {
+  evaluation->steps = ARENA_NEW(&evaluation->arena, step, graph->exprs.count);
+  if (!evaluation->steps) return WGOPS_OUT_OF_MEMORY;
+  evaluation->count = graph->exprs.count;
+  for (int i = 0; i < graph->output_count; i++) add_user(evaluation, graph->outputs[i]);
+  for (int id = evaluation->count - 1; id >= 0; id--) {
+    const expr *user = evaluation->steps[id].expr;
+    for (int i = 0; user && i < MAX_ARGS && user->args[i]; i++) add_user(evaluation, user->args[i]);
   }
-  for (int i = evaluation->steps.count - 1; i >= 0; i--) {
-    TRY(prepare(evaluation, &evaluation->steps.items[i]));
+  for (int id = 0; id < evaluation->count; id++) {
+    if (evaluation->steps[id].expr) TRY(prepare(evaluation, &evaluation->steps[id]));
   }
   return WGOPS_OK;
 }
 
 wgops_status evaluation_end(evaluation *evaluation, wgops_status status) {
-  for (int i = 0; i < evaluation->steps.count; i++) {
-    free(evaluation->steps.items[i].stored);
-    dot_release(&evaluation->steps.items[i]);
+  for (int i = 0; i < evaluation->count; i++) {
+    free(evaluation->steps[i].stored);
+    dot_release(&evaluation->steps[i]);
   }
   arena_free(&evaluation->arena);
   TRY(status);
@@ -252,8 +230,8 @@ wgops_status evaluation_end(evaluation *evaluation, wgops_status status) {
 
 int64_t evaluation_bytes_read(const evaluation *evaluation) {
   int64_t sectors = 0;
-  for (int i = 0; i < evaluation->steps.count; i++) {
-    const step *step = &evaluation->steps.items[i];
+  for (int i = 0; i < evaluation->count; i++) {
+    const step *step = &evaluation->steps[i];
     int64_t count = step->sectors_read ? sector_count(step->expr) : 0;
     for (int64_t j = 0; j < count; j++) sectors += step->sectors_read[j];
   }
@@ -262,9 +240,10 @@ int64_t evaluation_bytes_read(const evaluation *evaluation) {
 
 double evaluation_product_operations(const evaluation *evaluation) {
   double operations = 0;
-  for (int i = 0; i < evaluation->steps.count; i++) {
-    const expr *expr = evaluation->steps.items[i].expr;
-    if (expr->op.prim == PRIM_DOT) operations += 2 * (double)expr->count * (double)expr->length;
+  for (int i = 0; i < evaluation->count; i++) {
+    const expr *expr = evaluation->steps[i].expr;
+    if (expr && expr->op.prim == PRIM_DOT)
+      operations += 2 * (double)expr->count * (double)expr->length;
   }
   return operations;
 }

@@ -1,6 +1,6 @@
 // Evaluates expressions one element at a time, straight from their definitions.
 //
-// An element is worked out from its arguments whenever it is asked for, so only what the roots
+// An element is worked out from its arguments whenever it is asked for, so only what the outputs
 // need is read. Where that would take too many steps, an expression is first stored whole, which
 // keeps recursion shallow and time linear.
 #pragma once
@@ -14,7 +14,6 @@ enum {
   MOST_CHECKED_TERMS = 1 << 28,  // A product with more terms in all is checked by a sample.
 };
 
-// An expression that the roots need.
 typedef struct step {
   const expr *expr;
   struct step *args[MAX_ARGS];
@@ -33,16 +32,16 @@ typedef struct evaluation {
   bool is_checking;  // Notes what is read, but looks for no faults.
   bool keeps_ranges;
   arena arena;
-  LIST(step) steps;  // Arguments come after their users.
+  step *steps;  // By expression id. Those that no output needs stay zeroed.
+  int count;
   const char *fault;
 } evaluation;
 
 // Call evaluation_end() whatever this returns.
-wgops_status evaluation_begin(evaluation *evaluation, const expr *const *roots, int root_count);
+wgops_status evaluation_begin(evaluation *evaluation, const expr_graph *graph);
 // Passes a failure through, and otherwise reports the first fault.
 wgops_status evaluation_end(evaluation *evaluation, wgops_status status);
 
-const step *evaluation_find(const evaluation *evaluation, const expr *expr);
 int64_t evaluation_bytes_read(const evaluation *evaluation);
 double evaluation_product_operations(const evaluation *evaluation);
 

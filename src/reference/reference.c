@@ -12,7 +12,7 @@
 enum { BLOCK = 4096 };
 
 static void write_elements(const evaluation *evaluation, const expr *root, void *out_data) {
-  const step *step = evaluation_find(evaluation, root);
+  const step *step = &evaluation->steps[root->id];
   // Clears what follows the last element of a packed dtype.
   if (root->count) ((uint8_t *)out_data)[dtype_bytes(root->op.dtype, root->count) - 1] = 0;
 #pragma omp parallel for num_threads(threads_for(root->count)) schedule(static, BLOCK)
@@ -21,11 +21,10 @@ static void write_elements(const evaluation *evaluation, const expr *root, void 
   }
 }
 
-wgops_status reference_evaluate(const expr_graph *graph, const expr *root, void *out_data) {
-  (void)graph;
+wgops_status reference_evaluate(const expr_graph *graph, void *out_data) {
   evaluation evaluation = {0};
-  wgops_status status = evaluation_begin(&evaluation, &root, 1);
-  if (status == WGOPS_OK) write_elements(&evaluation, root, out_data);
+  wgops_status status = evaluation_begin(&evaluation, graph);
+  if (status == WGOPS_OK) write_elements(&evaluation, graph->outputs[0], out_data);
   return evaluation_end(&evaluation, status);
 }
 
@@ -39,8 +38,7 @@ static wgops_status begin_graph(wgops_graph *graph, evaluation *evaluation, expr
   wgops_graph_release(graph);  // The caller's own reference outlasts this call.
   TRY(graph_lower(graph, evaluation->inputs ? evaluation->inputs : no_inputs, reference_evaluate,
                   out_exprs));
-  return evaluation_begin(evaluation, (const expr *const *)out_exprs->outputs,
-                          out_exprs->output_count);
+  return evaluation_begin(evaluation, out_exprs);
 }
 
 static wgops_status make_outputs(const evaluation *evaluation, const expr_graph *exprs,
@@ -153,7 +151,7 @@ wgops_status wgops_reference_check(wgops_graph *graph, wgops_tensor *const *inpu
   }
   wgops_status status = begin_graph(graph, &evaluation, &exprs);
   for (int i = 0; status == WGOPS_OK && i < exprs.output_count; i++) {
-    status = check_output(evaluation_find(&evaluation, exprs.outputs[i]), i, outputs[i],
+    status = check_output(&evaluation.steps[exprs.outputs[i]->id], i, outputs[i],
                           tolerances ? tolerances[i] : NULL, out_verdict);
   }
   out_verdict->bytes_read = evaluation_bytes_read(&evaluation);

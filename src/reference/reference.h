@@ -4,4 +4,4 @@
 #include "ir/expr.h"
 
 // An expr_evaluator. It writes every element even when it returns WGOPS_BAD_VALUE.
-wgops_status reference_evaluate(const expr_graph *graph, const expr *root, void *out_data);
+wgops_status reference_evaluate(const expr_graph *graph, void *out_data);

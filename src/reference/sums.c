@@ -64,7 +64,7 @@ static running running_begin(const step *step, primitive prim, bool with_range) 
   const expr *row = step->expr;
   double neutral = prim == PRIM_MUL;
   return (running){
-      .combine = {.op = {prim, row->op.dtype}, .args = {row->args[0], row->args[0]}},
+      .combine = {.op = {prim, .dtype = row->op.dtype}, .args = {row->args[0], row->args[0]}},
       .with_range = with_range,
       .rounds = dtype_is_float(row->op.dtype) && (prim == PRIM_ADD || prim == PRIM_MUL),
       .total = {.real = neutral, .magnitude = neutral, .growth = neutral},
@@ -166,7 +166,7 @@ static wgops_status read_factors(const step *source, const layout *starts, int64
 wgops_status dot_prepare(step *step, bool with_range) {
   const expr *dot = step->expr;
   step->factors = calloc(2, sizeof *step->factors);
-  if (!step->factors) return fail(WGOPS_OUT_OF_MEMORY, "out of memory");
+  if (!step->factors) return fail_no_memory();
   TRY(read_factors(step->args[0], dot->layout, dot->length, dot->step, with_range, step->factors));
   return read_factors(step->args[1], dot->second_layout, dot->length, dot->second_step, with_range,
                       step->factors + 1);
@@ -187,10 +187,15 @@ static value integer_dot(const expr *dot, const factor *a, const factor *b) {
   return (value){.bits = element_cast(WGOPS_U64, dot->op.dtype, sum, 0)};
 }
 
+// In several parts, so that no addition waits for the one before.
 static double real_dot(const factor *a, const factor *b, int64_t length) {
-  double sum = 0;
-#pragma omp simd reduction(+ : sum) simdlen(8)
-  for (int64_t k = 0; k < length; k++) sum += a[k].real * b[k].real;
+  double parts[8] = {0}, sum = 0;
+  int64_t k = 0;
+  for (; k + COUNT_OF(parts) <= length; k += COUNT_OF(parts)) {
+    for (int i = 0; i < COUNT_OF(parts); i++) parts[i] += a[k + i].real * b[k + i].real;
+  }
+  for (; k < length; k++) sum += a[k].real * b[k].real;
+  for (int i = 0; i < COUNT_OF(parts); i++) sum += parts[i];
   return sum;
 }
 

@@ -1,8 +1,8 @@
 // A graph and its inputs, to be run on every executor and checked against the reference.
 #pragma once
 
+#include "support/internals.h"
 #include "support/random.h"
-#include "support/small_buffers.h"
 #include "support/tensors.h"
 #include "support/test.h"
 
