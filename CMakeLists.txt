@@ -71,7 +71,6 @@ if(WGOPS_TESTS OR WGOPS_FUZZ)
   add_subdirectory(tests/fuzz)
 endif()
 
-# Python would have to be started under the sanitizers to load a library built with them.
-if(SKBUILD OR (WGOPS_TESTS AND NOT WGOPS_SANITIZE))
+if(SKBUILD OR WGOPS_TESTS)
   add_subdirectory(python)
 endif()

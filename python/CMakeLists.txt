@@ -24,7 +24,7 @@ endforeach()
 
 set(stubs ${package}/_operators.pyi)
 add_custom_command(OUTPUT ${stubs}
-  COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=${CMAKE_CURRENT_BINARY_DIR}
+  COMMAND ${CMAKE_COMMAND} -E env ${python_environment} PYTHONPATH=${CMAKE_CURRENT_BINARY_DIR}
           ${Python_EXECUTABLE} -BP ${CMAKE_CURRENT_SOURCE_DIR}/write_stubs.py ${stubs}
   DEPENDS python_core wgops write_stubs.py ${modules}
   COMMENT "Writing the operators' stubs"

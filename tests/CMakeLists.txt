@@ -8,6 +8,16 @@ find_library(cmocka_LIBRARY cmocka HINTS ${WGOPS_TEST_PREFIX}/lib REQUIRED)
 find_path(cmocka_INCLUDE_DIR cmocka.h HINTS ${WGOPS_TEST_PREFIX}/include REQUIRED)
 file(GLOB lavapipe ${WGOPS_TEST_PREFIX}/share/vulkan/icd.d/lvp_icd*.json)
 
+# Python is not built with the sanitizers, so their runtime is loaded first, with the C++ library
+# whose exceptions it intercepts. Python frees little at exit, so leaks are left to the other tests.
+if(WGOPS_SANITIZE)
+  execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libasan.so
+    OUTPUT_VARIABLE asan OUTPUT_STRIP_TRAILING_WHITESPACE)
+  set(python_environment LD_PRELOAD=${asan}:${WGOPS_TEST_PREFIX}/lib/libstdc++.so.6
+    LD_LIBRARY_PATH=${WGOPS_PREFIX}/lib ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc)
+  set(python_environment ${python_environment} PARENT_SCOPE)
+endif()
+
 # A copy beside the tests keeps the prefix's other libraries off their search path.
 file(GLOB cmocka_files ${cmocka_LIBRARY}*)
 file(COPY ${cmocka_files} DESTINATION . FOLLOW_SYMLINK_CHAIN)
@@ -73,8 +83,9 @@ set_tests_properties(embed PROPERTIES PASS_REGULAR_EXPRESSION ": 4100 4200 3800 
 file(GLOB sources CONFIGURE_DEPENDS test_*.py)
 foreach(source ${sources})
   cmake_path(GET source FILENAME name)
-  file(STRINGS ${source} needs_package REGEX "^import wgops")
-  if(NOT (needs_package AND WGOPS_SANITIZE))
-    register_test(${name} ${WGOPS_TEST_PREFIX}/bin/pytest ${source})
+  register_test(${name} ${WGOPS_TEST_PREFIX}/bin/pytest ${source})
+  file(STRINGS ${source} loads_library REGEX "^import wgops")
+  if(loads_library)
+    set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT ${python_environment})
   endif()
 endforeach()

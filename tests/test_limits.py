@@ -14,17 +14,16 @@ from command import WGOPS, case, tensor, wgops, write_spec
 HUGE = 2**50
 PAST_THE_DEVICE = "past the .*limit of .* for one"
 
-pytestmark = pytest.mark.skipif(
-    b"__asan_init" in WGOPS.read_bytes(), reason="ASan cannot start under a memory cap"
-)
-
 
 def cap_memory():
-    resource.setrlimit(resource.RLIMIT_AS, (128 << 20, 128 << 20))
+    if b"__asan_init" not in WGOPS.read_bytes():
+        resource.setrlimit(resource.RLIMIT_AS, (128 << 20, 128 << 20))
 
 
 def refusal(*arguments):
-    environment = os.environ | {"OMP_NUM_THREADS": "2"}
+    # ASan reserves terabytes of addresses, so it needs a cap of its own.
+    cap = "max_allocation_size_mb=128:hard_rss_limit_mb=512:allocator_may_return_null=1"
+    environment = os.environ | {"OMP_NUM_THREADS": "2", "ASAN_OPTIONS": cap}
     done = wgops(*arguments, "--device", "cpu", status=2, preexec_fn=cap_memory, env=environment)
     return done.stdout + done.stderr
 

@@ -15,16 +15,6 @@ typedef struct needs {
   int join_axis;
 } needs;
 
-static bool is_reshape(const expr *e) {
-  if (e->op.prim != PRIM_VIEW || e->args[1] || e->count != e->args[0]->count) return false;
-  return e->count == 1 || (e->layout->rank == 1 && e->layout->strides[0] == 1);
-}
-
-const expr *past_reshapes(const expr *e) {
-  while (is_reshape(e)) e = e->args[0];
-  return e;
-}
-
 bool is_scalar_input(const fuser *fuser, const expr *e) {
   return e->op.prim == PRIM_LOAD && e->input >= 0 && fuser->options->scalar_inputs[e->input];
 }
@@ -111,12 +101,12 @@ void add_side_store(fuser *fuser, const slot *value, int buffer) {
                   .buffer = buffer});
 }
 
-static void need(needs *needs, const expr *e, const element_access *access) {
-  needs->exprs[needs->count] = past_reshapes(e);
+static void need(const fuser *fuser, needs *needs, const expr *e, const element_access *access) {
+  needs->exprs[needs->count] = past_reshapes(fuser, e);
   needs->accesses[needs->count++] = *access;
 }
 
-static bool find_needs(slot *slot, needs *out_needs) {
+static bool find_needs(const fuser *fuser, slot *slot, needs *out_needs) {
   const expr *e = slot->expr;
   element_access parts[2];
   out_needs->count = 0;
@@ -124,24 +114,26 @@ static bool find_needs(slot *slot, needs *out_needs) {
     case PRIM_VIEW:
       if (e->args[1] && slot->access.term_count == MAX_TERMS) return false;
       if (!access_through_layout(slot, e->layout, parts)) return false;
-      need(out_needs, e->args[0], parts);
-      if (e->args[1]) need(out_needs, e->args[1], &slot->access);
+      need(fuser, out_needs, e->args[0], parts);
+      if (e->args[1]) need(fuser, out_needs, e->args[1], &slot->access);
       return true;
     case PRIM_JOIN:
       if (!access_through_join(slot, parts, &out_needs->join_axis)) return false;
       for (int i = 0; i < 2; i++) {
-        if (access_points(&slot->draft->kernel, &parts[i])) need(out_needs, e->args[i], &parts[i]);
+        if (access_points(&slot->draft->kernel, &parts[i]))
+          need(fuser, out_needs, e->args[i], &parts[i]);
       }
       return true;
     case PRIM_REDUCE:
     case PRIM_SCAN:
     case PRIM_DOT:
       if (!combine_in_draft(slot, parts)) return false;
-      for (int i = 0; i < 2 && e->args[i]; i++) need(out_needs, e->args[i], &parts[i]);
+      for (int i = 0; i < 2 && e->args[i]; i++) need(fuser, out_needs, e->args[i], &parts[i]);
       return true;
     case PRIM_INDEX: return !slot->access.term_count;
     default:
-      for (int i = 0; i < MAX_ARGS && e->args[i]; i++) need(out_needs, e->args[i], &slot->access);
+      for (int i = 0; i < MAX_ARGS && e->args[i]; i++)
+        need(fuser, out_needs, e->args[i], &slot->access);
       return true;
   }
 }
@@ -222,9 +214,9 @@ bool expand_if_room(fuser *fuser, slot *slot) {
   // if for the worst accesses.
   if (is_combining(e->op.prim)) {
     needs.count = 0;
-    for (int i = 0; i < 2 && e->args[i]; i++) need(&needs, e->args[i], &(element_access){0});
-    if (!has_room(fuser, slot, &needs) || !find_needs(slot, &needs)) return false;
-  } else if (!find_needs(slot, &needs) || !has_room(fuser, slot, &needs)) {
+    for (int i = 0; i < 2 && e->args[i]; i++) need(fuser, &needs, e->args[i], &(element_access){0});
+    if (!has_room(fuser, slot, &needs) || !find_needs(fuser, slot, &needs)) return false;
+  } else if (!find_needs(fuser, slot, &needs) || !has_room(fuser, slot, &needs)) {
     return false;
   }
   expand(fuser, slot, &needs);
@@ -234,7 +226,7 @@ bool expand_if_room(fuser *fuser, slot *slot) {
 void expand_root(fuser *fuser, slot *slot) {
   needs needs = {0};
   if (fuser->status != WGOPS_OK) return;
-  if (find_needs(slot, &needs)) {
+  if (find_needs(fuser, slot, &needs)) {
     expand(fuser, slot, &needs);
   } else {
     fuser->status = fail(WGOPS_UNSUPPORTED, "%s: a kernel would need more than %d axes",

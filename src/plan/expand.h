@@ -5,8 +5,9 @@
 
 typedef struct expr_state {
   slot *demands;
-  int output;       // The graph output that holds it, plus one.
-  int reads, cost;  // For one element, computed from scratch. Both saturate.
+  const expr *unshaped;  // Itself, or what it is a reshape of.
+  int output;            // The graph output that holds it, plus one.
+  int reads, cost;       // For one element, computed from scratch. Both saturate.
 } expr_state;
 
 // Keeps its first error, and from then on hands out `spare`, so that callers need not check.
@@ -19,7 +20,10 @@ typedef struct fuser {
   slot spare;
 } fuser;
 
-const expr *past_reshapes(const expr *e);
+static inline const expr *past_reshapes(const fuser *fuser, const expr *e) {
+  return fuser->states[e->id].unshaped;
+}
+
 bool is_scalar_input(const fuser *fuser, const expr *e);
 
 // Has `draft`, or with NULL a new one, store `e`. Returns the demand for the stored value.

@@ -20,10 +20,11 @@ static bool position_faults(const expr *position) {
 }
 
 // Where its access gives nothing, a value is computed from zeros, which must not count as a fault.
-static bool could_fault_falsely(const slot *slot) {
+static bool could_fault_falsely(const fuser *fuser, const slot *slot) {
   const expr *e = slot->expr;
   if (!e->op.fault) return false;
-  if (e->op.prim == PRIM_POSITION && past_reshapes(e->args[0])->op.prim == PRIM_LOAD) return false;
+  if (e->op.prim == PRIM_POSITION && past_reshapes(fuser, e->args[0])->op.prim == PRIM_LOAD)
+    return false;
   for (int t = 0; t < slot->access.term_count; t++) {
     if (!position_faults(slot->draft->slots.items[slot->access.terms[t].position]->expr))
       return true;
@@ -49,7 +50,7 @@ static bool worth_computing_in_place(const fuser *fuser, const slot *slot, bool 
   if (state->output || (fuser->options->node_by_node && e->is_result)) return false;
   if (slot->is_operand) return is_plain_view(e) && e->args[0]->count > 1;
   if (is_combining(e->op.prim)) return !shared;
-  if (could_fault_falsely(slot)) return false;
+  if (could_fault_falsely(fuser, slot)) return false;
   if (is_plain_view(e) || is_widening(e) || is_trivial(e, state)) return true;
   if (shared) return false;
   // Under a broadcast the work repeats, unless it is the same all along a row.
@@ -130,10 +131,16 @@ static void visit(fuser *fuser, const expr *e) {
   if (stored && !host) expand_root(fuser, add_store(fuser, sibling_draft(fuser, e), e, buffer));
 }
 
-static void estimate_costs(fuser *fuser) {
+static bool is_reshape(const expr *e) {
+  if (!is_plain_view(e) || e->count != e->args[0]->count) return false;
+  return e->count == 1 || (e->layout->rank == 1 && e->layout->strides[0] == 1);
+}
+
+static void survey(fuser *fuser) {
   for (int id = 0; id < fuser->graph->exprs.count; id++) {
     const expr *e = fuser->graph->exprs.items[id];
     expr_state *state = &fuser->states[id];
+    state->unshaped = is_reshape(e) ? past_reshapes(fuser, e->args[0]) : e;
     if (is_combining(e->op.prim)) {
       state->reads = 1;  // It is stored before it is repeated.
       continue;
@@ -152,9 +159,9 @@ wgops_status fuse(expr_graph *graph, const fuse_options *options, draft_list *ou
   fuser fuser = {.graph = graph, .options = options, .drafts = out_drafts};
   fuser.states = ARENA_NEW(&graph->arena, expr_state, graph->exprs.count);
   if (!fuser.states) return WGOPS_OUT_OF_MEMORY;
-  estimate_costs(&fuser);
+  survey(&fuser);
   for (int n = 0; n < graph->output_count; n++) {
-    const expr *e = past_reshapes(graph->outputs[n]);
+    const expr *e = past_reshapes(&fuser, graph->outputs[n]);
     if (!e->count) continue;
     // What already has a home is copied.
     if (!e->args[0] || fuser.states[e->id].output) {

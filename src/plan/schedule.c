@@ -3,10 +3,14 @@
 #include <string.h>
 
 #include "core/dtype.h"
+#include "core/numbers.h"
 #include "core/shape.h"
 #include "core/text.h"
 #include "plan/fuse.h"
 #include "plan/split.h"
+
+// Of the idle temporaries, so that placing stays linear.
+enum { MOST_CONSIDERED = 256 };
 
 // Where the value of one expression lives.
 typedef struct home {
@@ -87,8 +91,8 @@ static wgops_status place_temporary(placer *placer, int id) {
   }
   int *idle = placer->idle.items;
   int64_t *sizes = schedule->temporaries.items;
-  int best = 0;
-  for (int i = 1; i < placer->idle.count && sizes[idle[best]] != bytes; i++) {
+  int best = (int)max64(placer->idle.count - MOST_CONSIDERED, 0);
+  for (int i = best + 1; i < placer->idle.count && sizes[idle[best]] != bytes; i++) {
     int64_t size = sizes[idle[i]];
     int64_t best_size = sizes[idle[best]];
     if (best_size < bytes ? size > best_size : size >= bytes && size < best_size) best = i;
