@@ -7,6 +7,9 @@ function(add_instruction_set name)
   target_link_libraries(simd_${name} PRIVATE sleef warnings)
   # Without errno and traps to preserve, square roots and conditions become vectors.
   target_compile_options(simd_${name} PRIVATE -fno-math-errno -fno-trapping-math ${ARGN})
+  if(WGOPS_SANITIZE OR WGOPS_FUZZ)
+    target_compile_options(simd_${name} PRIVATE -O1 -g1)  # Or they take longer than all the rest.
+  endif()
   target_sources(wgops_objects INTERFACE $<TARGET_OBJECTS:simd_${name}>)
 endfunction()
 

@@ -73,6 +73,10 @@ typedef struct wgops_tolerance {
   double absolute, relative;
 } wgops_tolerance;
 
+// What is not finite must be matched exactly, but for a NaN's payload.
+WGOPS_API bool wgops_tolerance_allows(const wgops_tolerance *tolerance, wgops_dtype dtype,
+                                      uint64_t expected_bits, uint64_t actual_bits);
+
 typedef struct wgops_verdict {
   int64_t checked, wrong;  // Counts of elements.
   int output;              // This and the next three are of the first wrong element.

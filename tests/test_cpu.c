@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "core/dtype.h"
-#include "core/host_memory.h"
 #include "core/numbers.h"
+#include "core/team.h"
 #include "cpu/cpu.h"
 #include "ir/kernel.h"
 #include "reference/value.h"

@@ -1,5 +1,5 @@
 #include "commands/commands.h"
-#include "suite.h"
+#include "commands/suite.h"
 #include "timing/measure.h"
 
 static wgops_status bench_case(const invocation *call, const spec_case *entry, trial *trial,

@@ -1,8 +1,8 @@
 #include "commands/commands.h"
 #include "report/report.h"
 #include "spec/fields.h"
+#include "spec/operands.h"
 #include "work/kernels.h"
-#include "work/operands.h"
 
 static wgops_status explain(invocation *call) {
   workload work;

@@ -1,6 +1,6 @@
 #include "commands/commands.h"
 #include "report/terminal.h"
-#include "work/operands.h"
+#include "spec/operands.h"
 
 static wgops_status export_plan(invocation *call) {
   const char *folder = option(call, OPTION_OUTPUT);

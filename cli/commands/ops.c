@@ -5,12 +5,11 @@ static wgops_status list_ops(invocation *call) {
   json_t *ops = own_json(&call->owner, json_array());
   wgops_op_info op;
   for (int i = 0; wgops_op_at(i, &op); i++) {
-    const char *attrs = op.attrs ? op.attrs : "";
     fprintf(call->out, "%-26s (%s) -> (%s)%s%s\n", op.name, op.inputs, op.outputs,
-            *attrs ? "  " : "", attrs);
+            *op.attrs ? "  " : "", op.attrs);
     json_array_append_new(
         ops, json_pack("{ss si ss ss ss}", "name", op.name, "first_opset", op.first_opset, "inputs",
-                       op.inputs, "outputs", op.outputs, "attrs", attrs));
+                       op.inputs, "outputs", op.outputs, "attrs", op.attrs));
   }
   return report_save_list(call, "ops", ops);
 }

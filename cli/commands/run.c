@@ -5,7 +5,7 @@
 #include "commands/commands.h"
 #include "files.h"
 #include "report/terminal.h"
-#include "work/operands.h"
+#include "spec/operands.h"
 
 // A model's output names may hold slashes, and must not lead out of the folder.
 static const char *path_within(owner *owner, const char *folder, const char *name) {

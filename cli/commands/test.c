@@ -1,5 +1,5 @@
 #include "commands/commands.h"
-#include "suite.h"
+#include "commands/suite.h"
 
 static wgops_status test(invocation *call) { return suite_run(call, false, NULL); }
 

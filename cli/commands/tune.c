@@ -2,8 +2,8 @@
 #include <time.h>
 
 #include "commands/commands.h"
+#include "commands/suite.h"
 #include "spec/fields.h"
-#include "suite.h"
 #include "timing/measure.h"
 #include "timing/search.h"
 #include "work/kernels.h"

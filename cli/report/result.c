@@ -23,20 +23,6 @@ bool result_is(const json_t *result, const char *status) {
   return strcmp(text_at(result, "status"), status) == 0;
 }
 
-void result_set_time(json_t *result, const contender *contender) {
-  json_object_set_new(result, "time_us", json_real(contender->seconds * 1e6));
-  json_object_set_new(result, "noise", json_real(contender->noise));
-}
-
-const char *text_at(const json_t *object, const char *key) {
-  const char *text = json_string_value(json_object_get(object, key));
-  return text ? text : "";
-}
-
-double number_at(const json_t *object, const char *key) {
-  return json_number_value(json_object_get(object, key));
-}
-
 const char *time_text(owner *owner, double microseconds) {
   if (microseconds <= 0) return "-";
   bool is_long = microseconds >= 1e4;

@@ -1,19 +1,13 @@
 // Results are kept as the JSON that users get. Tables and pages are drawn from that.
 #pragma once
 
-#include "timing/race.h"
+#include "spec/fields.h"
 
 enum { RESULT_FORMAT = 1 };
 
 // Sets "status", and on failure "message" from the last error.
 void result_set_status(json_t *result, wgops_status status);
 bool result_is(const json_t *result, const char *status);
-// Sets "time_us" and "noise".
-void result_set_time(json_t *result, const contender *contender);
-
-// "" and 0 for what is absent.
-const char *text_at(const json_t *object, const char *key);
-double number_at(const json_t *object, const char *key);
 
 // "2.41 us", "1.30 ms" and so on.
 const char *time_text(owner *owner, double microseconds);

@@ -125,3 +125,12 @@ wgops_status field_shape(const json_t *object, wgops_shape *out_shape) {
   }
   return WGOPS_OK;
 }
+
+const char *text_at(const json_t *object, const char *key) {
+  const char *text = json_string_value(json_object_get(object, key));
+  return text ? text : "";
+}
+
+double number_at(const json_t *object, const char *key) {
+  return json_number_value(json_object_get(object, key));
+}

@@ -29,3 +29,7 @@ typedef struct number {
 
 bool number_read(const json_t *json, number *out_number);
 wgops_status fail_expecting(const char *what, const json_t *found);
+
+// "" and 0 for what is absent.
+const char *text_at(const json_t *object, const char *key);
+double number_at(const json_t *object, const char *key);

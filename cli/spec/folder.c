@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "files.h"
-#include "report/result.h"
+#include "spec/fields.h"
 
 static bool has_model(owner *owner, const char *folder) {
   return access(own_text(owner, "%s/model.onnx", folder), F_OK) == 0;

@@ -1,7 +1,5 @@
 #include "timing/profile.h"
 
-#include "report/result.h"
-
 // One run as a program on the host sees it: from inputs in its memory to outputs there.
 static wgops_status run_from_host(void *self, int copy) {
   (void)copy;

@@ -144,3 +144,8 @@ static int by_time(const void *a, const void *b) {
 void rank_contenders(contender *contenders, int count) {
   qsort(contenders, (size_t)count, sizeof *contenders, by_time);
 }
+
+void result_set_time(json_t *result, const contender *contender) {
+  json_object_set_new(result, "time_us", json_real(contender->seconds * 1e6));
+  json_object_set_new(result, "noise", json_real(contender->noise));
+}

@@ -30,3 +30,5 @@ wgops_status race(const stopwatch *watch, effort effort, contender *contenders, 
 bool is_clearly_faster(const contender *challenger, const contender *holder);
 // Puts the fastest first.
 void rank_contenders(contender *contenders, int count);
+// Sets "time_us" and "noise".
+void result_set_time(json_t *result, const contender *contender);

@@ -1,9 +1,10 @@
 #include "timing/search.h"
 
 #include "report/result.h"
-#include "suite.h"
 
 enum { MAX_PASSES = 2 };
+
+volatile sig_atomic_t interrupted;
 
 static json_t *sweep_entry(const search *search, const json_t *settings) {
   for (size_t i = 0; i < json_array_size(search->sweep); i++) {

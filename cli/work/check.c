@@ -56,18 +56,6 @@ static wgops_status fail_wrong(const workload *work, wgops_tensor *const *actual
               verdict->checked);
 }
 
-static bool is_within(wgops_dtype dtype, uint64_t actual_bits, uint64_t expected_bits,
-                      wgops_tolerance tolerance) {
-  if (actual_bits == expected_bits) return true;
-  double actual = wgops_element_to_double(dtype, actual_bits);
-  double expected = wgops_element_to_double(dtype, expected_bits);
-  if (!isfinite(actual) || !isfinite(expected)) return isnan(actual) && isnan(expected);
-  double error = fabs(actual - expected);
-  // A double cannot tell large neighbouring integers apart.
-  if (wgops_dtype_classify(dtype) != WGOPS_CLASS_FLOAT) error = fmax(error, 1);
-  return error <= tolerance.absolute + tolerance.relative * fabs(expected);
-}
-
 static wgops_verdict compare_with_data(const output *output, int number,
                                        const wgops_tensor *actual) {
   wgops_dtype dtype = wgops_tensor_dtype(actual);
@@ -76,7 +64,8 @@ static wgops_verdict compare_with_data(const output *output, int number,
   for (int64_t i = 0; i < verdict.checked; i++) {
     uint64_t actual_bits = wgops_element_load(dtype, wgops_tensor_data(actual), i);
     uint64_t expected_bits = wgops_element_load(dtype, wgops_tensor_data(output->expected), i);
-    if (is_within(dtype, actual_bits, expected_bits, tolerance) || verdict.wrong++) continue;
+    if (wgops_tolerance_allows(&tolerance, dtype, expected_bits, actual_bits)) continue;
+    if (verdict.wrong++) continue;
     verdict.index = i;
     verdict.actual_bits = actual_bits;
     verdict.expected_bits = expected_bits;

@@ -1,8 +1,6 @@
 #include "core/host_memory.h"
 
 #include <inttypes.h>
-#include <omp.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -45,11 +43,3 @@ void host_copy(void *to, const void *from, int64_t bytes) {
   int parts = (int)clamp64(bytes / LEAST_PART, 1, THREADS_TO_FILL_THE_BUS);
   if (bytes) team_run(0, parts, copy_part, &(copy){to, from, bytes, parts});
 }
-
-static bool forked;
-static void note_fork(void) { forked = true; }
-__attribute__((constructor)) static void watch_forks(void) {
-  pthread_atfork(NULL, NULL, note_fork);
-}
-
-int host_thread_limit(void) { return forked ? 1 : omp_get_max_threads(); }

@@ -7,5 +7,3 @@
 wgops_status host_allocate(int64_t bytes, void **out_memory);
 // A memcpy that large sizes make worth several threads.
 void host_copy(void *to, const void *from, int64_t bytes);
-// How many threads a parallel region may use. OpenMP hangs in a forked child, so there it is 1.
-int host_thread_limit(void);

@@ -1,8 +1,9 @@
 #include "core/team.h"
 
 #include <omp.h>
+#include <pthread.h>
+#include <stdbool.h>
 
-#include "core/host_memory.h"
 #include "core/numbers.h"
 
 // OpenMP keeps a team for each calling thread.
@@ -46,3 +47,11 @@ void team_run(int team, int parts, void (*work)(void *context, int part), void *
   double end = omp_get_wtime();
   note_run(end - start - (first_done - start) * parts, end);
 }
+
+static bool forked;
+static void note_fork(void) { forked = true; }
+__attribute__((constructor)) static void watch_forks(void) {
+  pthread_atfork(NULL, NULL, note_fork);
+}
+
+int host_thread_limit(void) { return forked ? 1 : omp_get_max_threads(); }

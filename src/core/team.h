@@ -3,6 +3,9 @@
 
 #include <stdint.h>
 
+// How many threads a parallel region may use. OpenMP hangs in a forked child, so there it is 1.
+int host_thread_limit(void);
+
 // Calls `work` once for each part, in parallel where `parts` is over 1. There are `team` threads to
 // call on, the same number each time: OpenMP ends those that a region leaves out. Zero means as
 // many as last time. Fewer are used while other programs hold cores, so no part may wait for

@@ -170,3 +170,16 @@ wgops_status wgops_tensor_copy(const wgops_tensor *tensor, wgops_device *device,
   wgops_tensor_release(staged);
   return tensor_deliver(status, copy, out_tensor);
 }
+
+wgops_status tensor_append_to(FILE *file, const wgops_tensor *tensor) {
+  wgops_tensor *fetched = NULL;
+  if (!device_shares_host_memory(tensor->device)) {
+    TRY(wgops_tensor_copy(tensor, NULL, &fetched));
+  } else if (tensor->device) {
+    TRY(wgops_device_wait(tensor->device));
+  }
+  if (tensor->count)
+    fwrite(wgops_tensor_data(fetched ? fetched : tensor), 1, wgops_tensor_bytes(tensor), file);
+  wgops_tensor_release(fetched);
+  return WGOPS_OK;
+}

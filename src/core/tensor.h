@@ -24,6 +24,8 @@ wgops_status tensor_without_memory(wgops_dtype dtype, const wgops_shape *shape,
                                    wgops_tensor **out_tensor);
 // Hands the tensor to the caller, unless making it failed.
 wgops_status tensor_deliver(wgops_status status, wgops_tensor *tensor, wgops_tensor **out_tensor);
+// Writes the elements, wherever they are. A failure to write stays in the stream.
+wgops_status tensor_append_to(FILE *file, const wgops_tensor *tensor);
 
 static inline int64_t tensor_bytes(const wgops_tensor *tensor) {
   return dtype_bytes(tensor->dtype, tensor->count);

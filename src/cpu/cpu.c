@@ -7,6 +7,7 @@
 
 #include "core/host_memory.h"
 #include "core/numbers.h"
+#include "core/team.h"
 #include "cpu/ceiling.h"
 #include "cpu/contract.h"
 #include "cpu/map.h"

@@ -82,13 +82,9 @@ static wgops_status write_weights(FILE *file, const void *context) {
   const schedule *schedule = context;
   for (int i = 0; i < schedule->constants.count; i++) {
     const schedule_constant *constant = &schedule->constants.items[i];
-    const wgops_tensor *tensor = constant->tensor;
-    wgops_tensor *fetched = NULL;
-    if (tensor && tensor->device) TRY(wgops_tensor_copy(tensor, NULL, &fetched));
-    const void *data = tensor ? wgops_tensor_data(fetched ? fetched : tensor) : constant->data;
-    if (constant->bytes) fwrite(data, 1, (size_t)constant->bytes, file);
+    if (constant->tensor) TRY(tensor_append_to(file, constant->tensor));
+    if (constant->data) fwrite(constant->data, 1, (size_t)constant->bytes, file);
     for (int64_t at = constant->bytes; at % WEIGHT_ALIGNMENT; at++) fputc(0, file);
-    wgops_tensor_release(fetched);
   }
   return WGOPS_OK;
 }
@@ -127,12 +123,11 @@ wgops_status wgops_export(wgops_graph *graph, wgops_tensor *const *inputs, int i
   REQUIRE(folder);
   if (input_count) REQUIRE(inputs);
   TRY(graph_freeze(graph));
-  static wgops_tensor *const no_inputs[1];
   expr_graph exprs = {0};
   schedule schedule = {.input_count = wgops_graph_input_count(graph)};
   manifest manifest = {0};
   wgops_status status = input_count == schedule.input_count
-                            ? plan(graph, input_count ? inputs : no_inputs, &exprs, &schedule)
+                            ? plan(graph, inputs, &exprs, &schedule)
                             : fail(WGOPS_INVALID, "the graph has %d inputs, but was given %d",
                                    schedule.input_count, input_count);
   if (status == WGOPS_OK) status = manifest_build(&manifest, graph, &schedule);

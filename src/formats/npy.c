@@ -183,10 +183,10 @@ static wgops_status write_tensor(FILE *file, const void *context) {
       (int)round_up(START_BYTES + (int64_t)dict.length + 1, HEADER_ALIGNMENT) - START_BYTES;
   fprintf(file, MAGIC "%c%c%c%c%-*s\n", 1, 0, length % 256, length / 256, length - 1,
           text_string(&dict));
-  if (tensor->count) fwrite(tensor->buffer.memory, 1, wgops_tensor_bytes(tensor), file);
   wgops_status status = text_status(&dict);
   text_free(&dict);
-  return status;
+  TRY(status);
+  return tensor_append_to(file, tensor);
 }
 
 wgops_status wgops_npy_save(const char *path, const wgops_tensor *tensor) {
@@ -196,13 +196,5 @@ wgops_status wgops_npy_save(const char *path, const wgops_tensor *tensor) {
     return fail(WGOPS_UNSUPPORTED, "cannot write %s: a .npy file cannot hold %s", path,
                 wgops_dtype_name(tensor->dtype));
   }
-  wgops_tensor *fetched = NULL;
-  if (device_shares_host_memory(tensor->device)) {
-    if (tensor->device) TRY(wgops_device_wait(tensor->device));
-  } else {
-    TRY(wgops_tensor_copy(tensor, NULL, &fetched));
-  }
-  wgops_status status = wgops_file_replace(path, write_tensor, fetched ? fetched : tensor);
-  wgops_tensor_release(fetched);
-  return status;
+  return wgops_file_replace(path, write_tensor, tensor);
 }

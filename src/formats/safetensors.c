@@ -176,14 +176,8 @@ static wgops_status write_contents(FILE *file, const void *context) {
   int64_t length = round_up((int64_t)strlen(contents->header), LENGTH_BYTES);
   fwrite(&length, LENGTH_BYTES, 1, file);
   fprintf(file, "%-*s", (int)length, contents->header);
-  for (int i = 0; i < contents->count; i++) {
-    const wgops_tensor *tensor = contents->tensors[i].tensor;
-    wgops_tensor *fetched = NULL;
-    if (tensor->device) TRY(wgops_tensor_copy(tensor, NULL, &fetched));
-    if (fetched) tensor = fetched;
-    if (tensor->count) fwrite(tensor->buffer.memory, 1, wgops_tensor_bytes(tensor), file);
-    wgops_tensor_release(fetched);
-  }
+  for (int i = 0; i < contents->count; i++)
+    TRY(tensor_append_to(file, contents->tensors[i].tensor));
   return WGOPS_OK;
 }
 

@@ -141,5 +141,3 @@ wgops_status wgsl_link(text *shader, wgsl_habits habits) {
   }
   return text_status(shader);
 }
-
-// ---- The probe --------------------------------------------------------------------------------

@@ -1,77 +1,12 @@
-// Finding adapters, and opening and closing devices on them.
+// Opening and closing a device.
 #include <stdlib.h>
 
 #include "core/numbers.h"
 #include "gpu/gpu.h"
 #include "gpu/runtime.h"
 
-enum { MOST_ADAPTERS = 64 };
-
 // Up to here, an element's index within a binding fits 32 bits for every dtype.
 enum { MOST_BINDING_BYTES = 1 << 30 };
-
-typedef struct adapters {
-  WGPUInstance instance;
-  WGPUAdapter handles[MOST_ADAPTERS];  // Best first.
-  int count;
-} adapters;
-
-static int preference(WGPUAdapter adapter) {
-  WGPUAdapterInfo info = {0};
-  wgpuAdapterGetInfo(adapter, &info);
-  WGPUAdapterType type = info.adapterType;
-  wgpuAdapterInfoFreeMembers(info);
-  if (type == WGPUAdapterType_CPU) return 0;
-  return type == WGPUAdapterType_DiscreteGPU ? 3 : type == WGPUAdapterType_IntegratedGPU ? 2 : 1;
-}
-
-static adapters find_adapters(void) {
-  adapters found = {.instance = native_instance()};
-  if (found.instance) found.count = native_adapters(found.instance, found.handles, MOST_ADAPTERS);
-  for (int i = 1; i < found.count; i++) {
-    for (int j = i; j > 0 && preference(found.handles[j]) > preference(found.handles[j - 1]); j--) {
-      WGPUAdapter better = found.handles[j];
-      found.handles[j] = found.handles[j - 1];
-      found.handles[j - 1] = better;
-    }
-  }
-  return found;
-}
-
-static void release_adapters(adapters *found) {
-  for (int i = 0; i < found->count; i++) wgpuAdapterRelease(found->handles[i]);
-  if (found->instance) wgpuInstanceRelease(found->instance);
-}
-
-static uint64_t largest_tensor(const WGPULimits *limits) {
-  return (limits->maxBufferSize >> 52 ? 1ULL << 52 : limits->maxBufferSize) & ~255ULL;
-}
-
-static void describe(WGPUAdapter adapter, wgops_device_info *out_info) {
-  WGPUAdapterInfo info = {0};
-  WGPULimits limits = {0};
-  wgpuAdapterGetInfo(adapter, &info);
-  wgpuAdapterGetLimits(adapter, &limits);
-  *out_info = (wgops_device_info){.kind = info.adapterType == WGPUAdapterType_CPU
-                                              ? WGOPS_DEVICE_SOFTWARE_GPU
-                                              : WGOPS_DEVICE_GPU,
-                                  .max_tensor_bytes = largest_tensor(&limits)};
-  const char *api = info.backendType == WGPUBackendType_Metal   ? "Metal"
-                    : info.backendType == WGPUBackendType_D3D12 ? "D3D12"
-                                                                : "Vulkan";
-  snprintf(out_info->name, sizeof out_info->name, "%.*s", (int)info.device.length,
-           info.device.data);
-  snprintf(out_info->driver, sizeof out_info->driver, "%s %.*s", api, (int)info.description.length,
-           info.description.data);
-  wgpuAdapterInfoFreeMembers(info);
-}
-
-int gpu_list(wgops_device_info *out_infos, int capacity) {
-  adapters found = find_adapters();
-  for (int i = 0; i < found.count && i < capacity; i++) describe(found.handles[i], &out_infos[i]);
-  release_adapters(&found);
-  return found.count;
-}
 
 static void note_loss(gpu *gpu, WGPUStringView message) {
   if (*gpu->loss) return;
@@ -248,7 +183,7 @@ static gpu *create_gpu(WGPUAdapter adapter) {
   gpu *gpu = calloc(1, sizeof *gpu);
   if (!gpu) return NULL;
   gpu->base.executor = &gpu_executor;
-  describe(adapter, &gpu->base.info);
+  describe_adapter(adapter, &gpu->base.info);
   return gpu;
 }
 
@@ -271,28 +206,12 @@ wgops_status gpu_adopt(WGPUAdapter adapter, WGPUDevice device, const wgops_devic
   return finish_opening(gpu, WGOPS_OK, options, out_device);
 }
 
-static wgops_status open_adapter(adapters *found, int index, const wgops_device_options *options,
-                                 wgops_device **out_device) {
-  if (!found->count) {
-    return fail(WGOPS_DEVICE_FAILED, "there is no WebGPU adapter; is a Vulkan driver installed?");
-  }
-  if (index >= found->count) {
-    return fail(WGOPS_INVALID, "there is no device %d; the last is %d", index + 1, found->count);
-  }
-  gpu *gpu = create_gpu(found->handles[index]);
+wgops_status open_adapter(WGPUInstance instance, WGPUAdapter adapter,
+                          const wgops_device_options *options, wgops_device **out_device) {
+  gpu *gpu = create_gpu(adapter);
   if (!gpu) return fail_no_memory();
-  gpu->instance = found->instance;
-  found->instance = NULL;
-  wgops_status status = request_device(gpu, found->handles[index], options->default_limits);
-  return finish_opening(gpu, status, options, out_device);
-}
-
-wgops_status gpu_open(int adapter, const wgops_device_options *options, wgops_device **out_device) {
-  adapters found = find_adapters();
-  wgops_status status = WGOPS_OK;
-  if (adapter != GPU_BEST_HARDWARE || (found.count && preference(found.handles[0]))) {
-    status = open_adapter(&found, (int)max64(adapter, 0), options, out_device);
-  }
-  release_adapters(&found);
-  return status;
+  wgpuInstanceAddRef(instance);
+  gpu->instance = instance;
+  return finish_opening(gpu, request_device(gpu, adapter, options->default_limits), options,
+                        out_device);
 }

@@ -102,6 +102,13 @@ static inline int64_t skipped_bytes(const gpu *gpu, const gpu_memory *memory) {
   return memory->offset & (gpu->limits.minStorageBufferOffsetAlignment - 1);
 }
 
+// ---- adapters.c and open.c
+
+uint64_t largest_tensor(const WGPULimits *limits);
+void describe_adapter(WGPUAdapter adapter, wgops_device_info *out_info);
+wgops_status open_adapter(WGPUInstance instance, WGPUAdapter adapter,
+                          const wgops_device_options *options, wgops_device **out_device);
+
 // ---- errors.c: WebGPU reports errors apart from the calls that cause them.
 
 void errors_watch(gpu *gpu);
@@ -142,9 +149,14 @@ typedef struct location {
 
 location locate_byte(const gpu *gpu, const gpu_memory *memory, int64_t at);
 wgops_status create_buffer(gpu *gpu, WGPUBufferUsage usage, int64_t bytes, WGPUBuffer *out_handle);
-void stage_free(stage *stage);
 wgops_status gpu_allocate(wgops_device *device, int64_t bytes, void **out_memory);
 void gpu_deallocate(wgops_device *device, void *memory);
+// Submits the batch if it uses this memory.
+wgops_status submit_uses_of(gpu *gpu, const gpu_memory *memory);
+
+// ---- transfer.c
+
+void stage_free(stage *stage);
 wgops_status gpu_write(wgops_device *device, const buffer *to, const void *data, int64_t bytes);
 wgops_status gpu_read(wgops_device *device, const buffer *from, void *out_data, int64_t bytes);
 wgops_status gpu_wait(wgops_device *device);
@@ -167,6 +179,10 @@ wgops_status pipeline_acquire(gpu *gpu, const shader *shader, pipeline **out_pip
 // A driver takes up to a quarter of a second for one shader, so a plan's are compiled in parallel.
 wgops_status gpu_compile_pending(wgops_device *device);
 void pipeline_release(void *released);
+void pipeline_release_pending(gpu *gpu);
+void pipeline_clear_caches(gpu *gpu);
+
+// ---- bind.c
 
 typedef struct gpu_kernel {
   executable base;
@@ -188,8 +204,7 @@ wgops_status create_bind_group(gpu *gpu, const gpu_kernel *kernel,
                                const WGPUBindGroupEntry *entries, WGPUBindGroup *out_group);
 // Queues the kernel, with uniforms and bindings as they now stand in its shader.
 wgops_status pipeline_launch(gpu *gpu, gpu_kernel *kernel, const buffer *buffers);
-void pipeline_release_pending(gpu *gpu);
-void pipeline_clear_caches(gpu *gpu);
+void clear_bind_groups(gpu *gpu);
 
 // ---- launch.c
 

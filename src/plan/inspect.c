@@ -5,7 +5,10 @@
 #include "plan/plan.h"
 
 int wgops_plan_kernel_count(wgops_plan *plan) {
-  return plan->schedule_count ? plan->schedules[0]->steps.count : 0;
+  device_lock(plan->device);
+  int count = plan->schedule_count ? plan->schedules[0]->steps.count : 0;
+  device_unlock(plan->device, WGOPS_OK);
+  return count;
 }
 
 static wgops_status find_step(wgops_plan *plan, int index, step **out_step) {

@@ -13,7 +13,10 @@
 // Bounds the memory of a plan whose schedules are large.
 enum { MOST_CACHED_STEPS = 4096 };
 
-bool tensor_is_scalar(const wgops_tensor *tensor) { return !tensor->device && tensor->count == 1; }
+// One host element is passed to kernels by value, so it needs no upload.
+static bool tensor_is_scalar(const wgops_tensor *tensor) {
+  return !tensor->device && tensor->count == 1;
+}
 
 static wgops_status upload(wgops_device *device, const void *data, int64_t bytes,
                            buffer *out_buffer) {

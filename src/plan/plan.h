@@ -34,8 +34,5 @@ void give_temporaries(wgops_device *device, schedule *schedule);
 wgops_status plan_check_arguments(const wgops_plan *plan, wgops_tensor *const *inputs,
                                   int input_count, wgops_tensor *const *outputs, int output_count);
 
-// One host element is passed to kernels by value, so it needs no upload.
-bool tensor_is_scalar(const wgops_tensor *tensor);
-
 // Frees the plans and tunings that a device has cached.
 void plan_free_caches(wgops_device *device);

@@ -159,7 +159,6 @@ wgops_status plan_check_arguments(const wgops_plan *plan, wgops_tensor *const *i
 wgops_status wgops_plan_run(wgops_plan *plan, wgops_tensor *const *inputs, int input_count,
                             wgops_tensor **outputs, int output_count) {
   TRY(plan_check_arguments(plan, inputs, input_count, outputs, output_count));
-  static wgops_tensor *const no_inputs[1];
   device_lock(plan->device);
-  return device_unlock(plan->device, run(plan, input_count ? inputs : no_inputs, outputs));
+  return device_unlock(plan->device, run(plan, inputs, outputs));
 }

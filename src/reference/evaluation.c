@@ -5,6 +5,7 @@
 #include "core/dtype.h"
 #include "core/host_memory.h"
 #include "core/numbers.h"
+#include "core/team.h"
 #include "reference/sums.h"
 
 enum { MOST_STEPS_PER_ELEMENT = 64, ELEMENTS_PER_THREAD = 8192 };

@@ -30,14 +30,12 @@ wgops_status reference_evaluate(const expr_graph *graph, void *out_data) {
 
 // The caller ends the evaluation and frees out_exprs->arena, also on failure.
 static wgops_status begin_graph(wgops_graph *graph, evaluation *evaluation, expr_graph *out_exprs) {
-  static wgops_tensor *const no_inputs[1];
   if (!evaluation->inputs && wgops_graph_input_count(graph)) {
     return fail(WGOPS_INVALID, "the graph's inputs are missing");
   }
   TRY(graph_freeze(graph));
   wgops_graph_release(graph);  // The caller's own reference outlasts this call.
-  TRY(graph_lower(graph, evaluation->inputs ? evaluation->inputs : no_inputs, reference_evaluate,
-                  out_exprs));
+  TRY(graph_lower(graph, evaluation->inputs, reference_evaluate, out_exprs));
   return evaluation_begin(evaluation, out_exprs);
 }
 
@@ -73,8 +71,9 @@ wgops_status wgops_reference_run(wgops_graph *graph, wgops_tensor *const *inputs
 
 // ---- Checking ---------------------------------------------------------------------------------
 
-static bool is_within(const wgops_tolerance *tolerance, wgops_dtype dtype, uint64_t expected_bits,
-                      uint64_t actual_bits) {
+bool wgops_tolerance_allows(const wgops_tolerance *tolerance, wgops_dtype dtype,
+                            uint64_t expected_bits, uint64_t actual_bits) {
+  if (actual_bits == expected_bits) return true;
   double expected = wgops_element_to_double(dtype, expected_bits);
   double actual = wgops_element_to_double(dtype, actual_bits);
   if (!isfinite(expected)) return actual == expected || (isnan(actual) && isnan(expected));
@@ -89,7 +88,7 @@ static bool is_right(const step *step, int64_t index, uint64_t actual,
   wgops_dtype dtype = step->expr->op.dtype;
   uint64_t expected = step_bits(step, index);
   if (actual == expected) return true;
-  if (tolerance) return is_within(tolerance, dtype, expected, actual);
+  if (tolerance) return wgops_tolerance_allows(tolerance, dtype, expected, actual);
   value range;
   step_element(step, index, true, &range);
   return range_allows(dtype, &range, actual);

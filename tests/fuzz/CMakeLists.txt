@@ -13,5 +13,4 @@ target_link_libraries(fuzz PRIVATE fuzz_targets wgops_objects)
 target_compile_options(fuzz PRIVATE -fsanitize=fuzzer)
 target_link_options(fuzz PRIVATE -fsanitize=fuzzer LINKER:--wrap=posix_memalign)
 target_compile_options(wgops_objects PRIVATE -fsanitize=fuzzer-no-link)
-# These would otherwise take longer to compile than all the rest.
-target_compile_options(simd_portable PRIVATE -O1 -g0 -fno-sanitize=undefined)
+target_compile_options(simd_portable PRIVATE -fno-sanitize=undefined)  # It is slow to compile.

@@ -1,4 +1,4 @@
-#include "suite.h"
+#include "commands/suite.h"
 
 #include <omp.h>
 #include <string.h>
@@ -6,8 +6,7 @@
 #include "report/report.h"
 #include "report/terminal.h"
 #include "spec/case.h"
-
-volatile sig_atomic_t interrupted;
+#include "timing/search.h"
 
 // Only a model's graph tells which operators it has.
 static void name_operators(const workload *work, json_t *result) {

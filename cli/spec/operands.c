@@ -1,4 +1,4 @@
-#include "work/operands.h"
+#include "spec/operands.h"
 
 #include <string.h>
 #include <unistd.h>

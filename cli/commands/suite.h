@@ -1,13 +1,8 @@
 // Going through the cases of the specs on the command line.
 #pragma once
 
-#include <signal.h>
-
 #include "spec/spec.h"
 #include "work/trial.h"
-
-// Once this is set, the case at hand is wound up and the results so far are reported.
-extern volatile sig_atomic_t interrupted;
 
 // What to do with a case that has passed its check.
 typedef wgops_status case_action(const invocation *call, const spec_case *entry, trial *trial,
