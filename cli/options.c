@@ -127,6 +127,9 @@ wgops_status options_parse(invocation *call, int argc, char **argv) {
       call->operands.count > command->most_operands) {
     return invalid("usage: wgops %s [OPTION]... %s", command->name, command->operands);
   }
+  const char *json = option(call, OPTION_JSON), *html = option(call, OPTION_HTML);
+  if (json && html && strcmp(json, html) == 0)
+    return invalid("--json and --html name the same file");
   for (option_id id = OPTION_OUTPUT; id <= OPTION_HTML; id++) {
     if (option(call, id)) TRY(check_output(call, id));
   }

@@ -67,6 +67,8 @@ def test_filters(tmp_path):
 def test_a_spec_is_not_overwritten(tmp_path):
     spec = write_spec(tmp_path / "s.json", case())
     assert "would be overwritten" in wgops("bench", spec, "--json", spec, status=2).stderr
+    out = tmp_path / "out"
+    assert "same file" in wgops("bench", spec, "--json", out, "--html", out, status=2).stderr
 
 
 def test_names_stay_text(tmp_path):

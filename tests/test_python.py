@@ -225,6 +225,24 @@ def test_a_compiled_function_keeps_the_form_of_its_result():
     check(result.negated, -X)
 
 
+def test_a_compiled_function_takes_arrays_in_containers():
+    join = wgops.compile(lambda parts: wgops.concat(parts, axis=0))
+    check(join([X, wgops.tensor(X[:1])]), np.concatenate([X, X[:1]]))
+    check(wgops.compile(lambda x: join([x, x]))(X), np.concatenate([X, X]))
+    swap = wgops.compile(lambda state: {"past": [(v, k * state["by"]) for k, v in state["past"]]})
+    ((first, second),) = swap({"past": [(X, INTS)], "by": 2})["past"]
+    check(first, INTS)
+    check(second, X * 2)
+    assert wgops.compile(wgops.reshape)(X, (np.int64(3), -1)).shape == (3, 8)
+
+
+def test_equal_settings_of_another_kind_are_traced_again():
+    divide = wgops.compile(lambda x, by: x / by)
+    assert [divide(np.float32(1), by).item() for by in (0.0, -0.0)] == [np.inf, -np.inf]
+    same = wgops.compile(wgops.identity)
+    assert [same(terms).dtype for terms in [(1, 2), (1.0, 2.0)]] == [np.int64, np.float32]
+
+
 def test_a_method_compiles():
     class Layer:
         bias = wgops.tensor(X)

@@ -106,7 +106,7 @@ static wgops_status select_cases(invocation *call, const char *path, json_t *doc
   for (size_t i = 0; i < json_array_size(cases); i++) {
     spec_case entry = {path, NULL, op, json_array_get(cases, i), document};
     TRY_AT(identify_case(call, &entry), "cases[%zu]", i);
-    if (!entry.name) entry.name = own_text(&call->owner, "cases[%zu]", i);
+    if (!entry.name || !*entry.name) entry.name = own_text(&call->owner, "cases[%zu]", i);
     if (is_selected(call, &entry)) list->at[list->count++] = entry;
   }
   return WGOPS_OK;

@@ -45,6 +45,8 @@ def view(memory: Any, name: str, shape: tuple[int, ...]) -> NDArray[Any]:
 
 def dense(data: Any) -> tuple[NDArray[np.uint8], str, tuple[int, ...]]:
     """The bytes, dtype and shape of anything that NumPy reads."""
+    if isinstance(data, type | np.dtype):
+        raise TypeError("a dtype is an attribute, and goes by keyword, as in to=np.float16")
     array = np.asarray(data)
     if array.dtype.kind in "OSUMm" or array.dtype.names:
         raise TypeError(f"expected an array of numbers, not {type(data).__name__} ({array.dtype})")

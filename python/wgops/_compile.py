@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from functools import lru_cache, partial, update_wrapper
+from itertools import count
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
 
 from . import _core
 from ._core import Tensor, Value
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterator
 
     from ._core import Device, _DeviceChoice
 
 Result = TypeVar("Result")
 
 _MOST_TRACES = 64
-_ARRAY = object()  # Marks an argument that is an input of the plan.
+_ARRAY = object()  # Marks the place of an input or output of the plan.
 
 
 @lru_cache
@@ -24,18 +25,43 @@ def _is_array(kind: type) -> bool:
     return kind is list or (hasattr(kind, "__array__") and not issubclass(kind, float))
 
 
-def _add_outputs(graph: _core.Graph, result: Any) -> Callable[[tuple[Tensor, ...]], Any]:
-    """Returns what arranges the plan's outputs as the function arranged them."""
-    if isinstance(result, dict):
-        names = list(result)
-        _add_outputs(graph, list(result.values()))
-        return lambda outputs: dict(zip(names, outputs, strict=True))
-    several = isinstance(result, tuple | list)
-    for number, value in enumerate(result if several else [result]):
-        graph.output(str(number), value)
-    if not several:
-        return lambda outputs: outputs[0]
-    return getattr(type(result), "_make", type(result))  # Named tuples have _make.
+def _holds_arrays(value: Any) -> bool:
+    """Numbers make a list one array, and a tuple one setting. Arrays make either a container."""
+    if isinstance(value, tuple):
+        return any(type(item) is list or _holds_arrays(item) for item in value)
+    kind: type = type(value)
+    if kind is list:
+        return bool(value) and _holds_arrays(value[0])
+    return (
+        kind is Value or isinstance(value, dict) or (_is_array(kind) and hasattr(value, "__len__"))
+    )
+
+
+def _take_apart(value: Any, arrays: list[Any], *, is_result: bool = False) -> Any:
+    """Appends the arrays within `value`, and returns a hashable pattern of the rest."""
+    kind: type = type(value)
+    if isinstance(value, dict):
+        items = _take_apart(tuple(value.values()), arrays, is_result=is_result)
+        return dict, (tuple(value), items)
+    if isinstance(value, (tuple, list)) and (is_result or _holds_arrays(value)):
+        return kind, tuple([_take_apart(item, arrays, is_result=is_result) for item in value])
+    if is_result or _is_array(kind):
+        arrays.append(value)
+        return _ARRAY
+    # Equal values can still differ: 1 from 1.0, and 0.0 from -0.0.
+    return None, (value, kind, isinstance(value, (float, tuple)) and repr(value))
+
+
+def _put_together(pattern: Any, arrays: Iterator[Any]) -> Any:
+    if pattern is _ARRAY:
+        return next(arrays)
+    kind, parts = pattern
+    if kind is None:
+        return parts[0]
+    if kind is dict:
+        return dict(zip(parts[0], _put_together(parts[1], arrays), strict=True))
+    make = getattr(kind, "_make", kind)  # Named tuples have _make.
+    return make([_put_together(part, arrays) for part in parts])
 
 
 class Compiled(Generic[Result]):
@@ -45,42 +71,40 @@ class Compiled(Generic[Result]):
         update_wrapper(self, function)
         self._function = function
         self._device = device
-        self._traces = lru_cache(_MOST_TRACES, typed=True)(self._trace)
+        self._traces = lru_cache(_MOST_TRACES)(self._trace)
         self._latest: _core.Plan | None = None
 
-    def _trace(
-        self, device: Device, /, *args: Any, **keywords: Any
-    ) -> tuple[_core.Plan, Callable[[tuple[Tensor, ...]], Result]]:
+    def _trace(self, device: Device, pattern: Any, keyword_pattern: Any) -> tuple[_core.Plan, Any]:
         graph = _core.Graph()
-
-        def traced(name: int | str, value: Any) -> Any:
-            return graph.input(str(name)) if value is _ARRAY else value
-
-        result = self._function(
-            *[traced(number, value) for number, value in enumerate(args)],
-            **{name: traced(name, value) for name, value in keywords.items()},
-        )
-        arrange = _add_outputs(graph, result)
-        return _core.Plan(graph, device), arrange
+        inputs = (graph.input(str(number)) for number in count())
+        args = [_put_together(part, inputs) for part in pattern]
+        keywords = _put_together(keyword_pattern, inputs) if keyword_pattern else {}
+        outputs: list[Any] = []
+        result = _take_apart(self._function(*args, **keywords), outputs, is_result=True)
+        for number, output in enumerate(outputs):
+            graph.output(str(number), output)
+        return _core.Plan(graph, device), result
 
     def __call__(self, *args: Any, **keywords: Any) -> Result:
-        device = self._device
-        inputs, pattern = [], []
-        for value in (*args, *keywords.values()):
-            kind: type = type(value)
-            if kind is Value:  # Another function is being traced, and this one becomes part of it.
-                return self._function(*args, **keywords)
-            if kind is Tensor and device is None:
-                device = value.device
-            if _is_array(kind):
+        inputs: list[Any] = []
+        pattern = []
+        for value in args:
+            if type(value) is Tensor:  # The usual case, without a call.
                 inputs.append(value)
-                value = _ARRAY
-            pattern.append(value)
-        if keywords:
-            keywords = dict(zip(keywords, pattern[len(args) :], strict=True))
-        plan, arrange = self._traces(_core.device(device), *pattern[: len(args)], **keywords)
+                pattern.append(_ARRAY)
+            else:
+                pattern.append(_take_apart(value, inputs))
+        keyword_pattern = _take_apart(keywords, inputs) if keywords else None
+        device = self._device
+        for value in inputs:
+            if type(value) is Value:  # Another function is being traced, and takes this one in.
+                return self._function(*args, **keywords)
+            if type(value) is Tensor and device is None:
+                device = value.device
+        plan, result = self._traces(_core.device(device), tuple(pattern), keyword_pattern)
         self._latest = plan
-        return arrange(plan(*inputs))
+        arranged: Result = _put_together(result, iter(plan(*inputs)))
+        return arranged
 
     def __get__(self, instance: object, owner: type) -> Callable[..., Result]:
         return self if instance is None else partial(self, instance)

@@ -17,7 +17,7 @@ static wgops_status check_inputs(const wgops_plan *plan, wgops_tensor *const *in
   for (int n = 0; n < count; n++) {
     if (!inputs[n]) return fail(WGOPS_INVALID, "input '%s' is NULL", input_name(plan, n));
     if (inputs[n]->device && inputs[n]->device != plan->device) {
-      return fail(WGOPS_INVALID, "input '%s' is on another device; see wgops_tensor_copy()",
+      return fail(WGOPS_INVALID, "input '%s' is on another device; copy it to this one first",
                   input_name(plan, n));
     }
   }
