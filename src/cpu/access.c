@@ -44,11 +44,11 @@ void tile_indices(worker *worker, int step) {
 static inline void expect(worker *worker, const char *data, placement at, int size,
                           int tiles_ahead) {
   const tile *tile = &worker->tile;
-  if (!worker->program->looks_ahead || worker->lookahead_count == MAX_LOOKAHEADS) return;
+  if (!worker->program->looks_ahead || worker->ahead.count == MAX_LOOKAHEADS) return;
   if (at.step != 1 || (tile->rows > 1 && at.pitch != tile->columns)) return;
   int64_t bytes = tile->rows * tile->columns * size;
-  worker->lookaheads[worker->lookahead_count++] =
-      (lookahead){data + tiles_ahead * bytes, bytes / CACHE_LINE};
+  data += tiles_ahead * bytes;
+  worker->ahead.spans[worker->ahead.count++] = (span){data, data + bytes};
 }
 
 // ---- Gathers ----------------------------------------------------------------------------------

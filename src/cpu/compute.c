@@ -4,66 +4,27 @@
 
 #include "core/numbers.h"
 
-// A step's loop with its arguments. Those past the last repeat the first, so all can be read.
-typedef struct call {
-  const step *step;
-  int sizes[MAX_OPERANDS];
-  const view *args[MAX_OPERANDS];
-  operands in;
-} call;
+// What stands for the operands past a step's last, so that a loop can read them all.
+static const uint64_t unused_block[BLOCK];
+static const view unused = {.data = (const char *)unused_block};
 
 // Less than a block goes through a whole one, so as to touch nothing past the tensors' ends.
-__attribute__((noinline)) static bool run_short(call *call, char *out, int64_t count) {
-  _Alignas(CACHE_LINE) uint64_t blocks[MAX_OPERANDS + 1][BLOCK];
-  const step *step = call->step;
-  for (int k = 0; k < MAX_OPERANDS; k++) {
-    if (k < step->arg_count) {
-      memset(blocks[k], 0, BLOCK * (size_t)call->sizes[k]);
-      memcpy(blocks[k], call->in.data[k], (size_t)(count * call->sizes[k]));
-    }
-    call->in.data[k] = blocks[k < step->arg_count ? k : 0];
+__attribute__((noinline)) static bool run_short(const worker *worker, const step *step,
+                                                const target *out, operands *in) {
+  _Alignas(CACHE_LINE) char blocks[MAX_OPERANDS + 1][BLOCK * sizeof(uint64_t)];
+  const simd *simd = worker->program->simd;
+  for (int k = 0; k < step->arg_count; k++) {
+    view *arg = &in->views[k];
+    if (!arg->step) continue;
+    target padded = {blocks[k], 0, 1, simd->arithmetic->block, (int)arg->step};
+    simd->moves->copy(&padded, &(view){.data = view_row(arg, 0)});
+    memcpy(blocks[k], view_row(arg, 0), (size_t)(out->columns * arg->step));
+    *arg = target_view(&padded);
   }
-  bool faulted = step->loop(blocks[MAX_OPERANDS], &call->in, count);
-  memcpy(out, blocks[MAX_OPERANDS], (size_t)(count * step->size));
+  in->scattered = NULL;
+  bool faulted = step->loop(&(target){blocks[MAX_OPERANDS], 0, 1, out->columns, out->size}, in);
+  memcpy(out->data, blocks[MAX_OPERANDS], (size_t)(out->columns * out->size));
   return faulted;
-}
-
-// Has the loop prefetch its share of the next tile. Returns for how many of `count` elements.
-static inline int64_t take_lookahead(worker *worker, call *call, int64_t count) {
-  int64_t lines = call->in.ahead_lines = worker->lookahead_count ? call->step->ahead_lines : 0;
-  if (!lines) return count;
-  lookahead *next = &worker->lookaheads[worker->lookahead_count - 1];
-  call->in.ahead = next->data;
-  int64_t blocks = count / BLOCK;
-  if (next->lines <= lines * blocks) {
-    worker->lookahead_count--;
-    return max64(ceil_div(next->lines, lines), 1) * BLOCK;
-  }
-  next->data += lines * blocks * CACHE_LINE;
-  next->lines -= lines * blocks;
-  return count;
-}
-
-static inline void aim_operands(call *call, int64_t row, int64_t column) {
-  for (int k = 0; k < MAX_OPERANDS; k++) {
-    call->in.data[k] = view_row(call->args[k], row) + (column * call->sizes[k] & call->in.walks[k]);
-  }
-}
-
-// A ragged end is done as a whole block that overlaps the one before.
-static inline bool run_row(worker *worker, call *call, int64_t row, char *out, int64_t count) {
-  const step *step = call->step;
-  aim_operands(call, row, 0);
-  if (count < BLOCK) return run_short(call, out, count);
-  bool faulted = false;
-  for (int64_t done = 0;;) {
-    int64_t part = take_lookahead(worker, call, (count - done) & -BLOCK);
-    faulted |= step->loop(out + done * step->size, &call->in, part);
-    if (call->in.streamed) call->in.streamed += part * step->size;
-    if (done + part == count) return faulted;
-    done = min64(done + part, count - BLOCK);
-    aim_operands(call, row, done);
-  }
 }
 
 // Streaming between blocks overlaps it with the reads and the arithmetic. It takes whole lines.
@@ -78,68 +39,61 @@ static char *take_stream(worker *worker, int index, const target *out, bool row_
   return to->data;
 }
 
-static bool run_rows(worker *worker, call *call, const target *out) {
-  bool faulted = false;
-  for (int64_t row = 0; row < out->rows; row++) {
-    view_prefetch(call->args[0], row, out->rows);
-    faulted |= run_row(worker, call, row, out->data + row * out->pitch, out->columns);
-  }
-  return faulted;
-}
-
 static bool is_flat(const view *view, const target *shape, int size) {
   return !view->rows && (shape->columns == 1 || view->step == size) &&
          (shape->rows == 1 || view->pitch == shape->columns * size);
 }
 
-// Whether to repeat each row's value all along it, which saves a call and a ragged end for each.
-static bool is_worth_spreading(const view *view, const target *shape) {
-  enum { LONG_ROW = 4 * BLOCK };
-  return !view->step && shape->columns < LONG_ROW;
+// Whether the ragged ends of rows cost less than a pass that would copy them together.
+static bool suits_rows(const worker *worker, const step *step, int64_t columns) {
+  enum { COST_OF_A_PASS = 4 };
+  int64_t spare = -columns & (worker->program->simd->arithmetic->block - 1);
+  return rows_are_long(worker, columns) && spare * (step->cost + 1) <= columns * COST_OF_A_PASS;
 }
 
 // Lays an argument out for a loop over the whole of `out`, or over each of its rows.
-static void lay_out(worker *worker, call *call, int k, const target *out, bool row_by_row) {
-  const view *arg = call->args[k];
-  call->in.walks[k] = -1;
-  if (row_by_row ? arg->step == call->sizes[k] : is_flat(arg, out, call->sizes[k])) return;
-  bool repeats = row_by_row ? !arg->step : is_uniform(arg);
-  int64_t rows = varies_by_row(arg) || (!row_by_row && !repeats) ? out->rows : 1;
-  call->args[k] = worker_pack(worker, call->step->args[k], rows, repeats ? BLOCK : out->columns);
-  if (repeats) call->in.walks[k] = 0;
+static inline view laid_out(worker *worker, int arg, const target *out, bool row_by_row) {
+  const view *given = &worker->values[arg].view;
+  int size = worker->program->steps.items[arg].size;
+  if (row_by_row ? given->step == size : is_flat(given, out, size))
+    return (view){given->data, given->pitch, size, given->rows};
+  bool repeats = row_by_row ? !given->step : is_uniform(given);
+  int64_t rows = varies_by_row(given) || (!row_by_row && !repeats) ? out->rows : 1;
+  int64_t columns = repeats ? worker->program->simd->arithmetic->block : out->columns;
+  const view *packed = worker_pack(worker, arg, rows, columns);
+  return (view){packed->data, packed->pitch, repeats ? 0 : size, NULL};
 }
 
 void compute_loop(worker *worker, int index, const target *home) {
   const step *steps = worker->program->steps.items, *step = &steps[index];
-  call call;
-  call.step = step;
-  call.in.constant = step->constant;
-  call.in.table = call.in.ahead = step->table;
-  call.in.ahead_lines = 0;
-  bool by_row = false, by_column = false;
-  int count = 0;
-  do {
-    call.args[count] = worker_evaluate(worker, step->args[count], NULL);
-    call.sizes[count] = steps[step->args[count]].size;
-    by_row |= varies_by_row(call.args[count]);
-    by_column |= call.args[count]->step != 0;
-  } while (++count < step->arg_count);
+  bool by_row = false, by_column = false, flat = true;
+  for (int k = 0; k < step->arg_count; k++) {
+    const view *arg = worker_evaluate(worker, step->args[k], NULL);
+    by_row |= varies_by_row(arg);
+    by_column |= arg->step != 0;
+  }
   target out = worker_place(worker, index, by_row, by_column, home);
-  bool flat = out.rows == 1 || out.pitch == out.columns * out.size;
-  for (int k = 0; k < count; k++) {
-    flat &= is_uniform(call.args[k]) || is_flat(call.args[k], &out, call.sizes[k]) ||
-            is_worth_spreading(call.args[k], &out);
+  bool has_gaps = out.rows > 1 && out.pitch != out.columns * out.size;
+  for (int k = 0; k < step->arg_count; k++) {
+    const view *arg = &worker->values[step->args[k]].view;
+    flat &= is_uniform(arg) || is_flat(arg, &out, steps[step->args[k]].size);
   }
-  bool row_by_row = !flat && rows_are_long(out.columns);
-  for (int k = 0; k < count; k++) lay_out(worker, &call, k, &out, row_by_row);
-  for (int k = count; k < MAX_OPERANDS; k++) {
-    call.args[k] = call.args[0];
-    call.sizes[k] = call.sizes[0];
-    call.in.walks[k] = call.in.walks[0];
+  bool row_by_row = has_gaps || (!flat && suits_rows(worker, step, out.columns));
+  operands in;
+  in.constant = step->constant;
+  in.table = step->table;
+  in.scattered = NULL;
+  in.ahead = &worker->ahead;
+  in.ahead_bytes = step->ahead_bytes;
+  in.streamed = take_stream(worker, index, &out, row_by_row);
+  for (int k = 0; k < step->arg_count; k++) {
+    in.views[k] = laid_out(worker, step->args[k], &out, row_by_row);
+    if (in.views[k].rows) in.scattered = &in.views[k];
   }
-  call.in.streamed = take_stream(worker, index, &out, row_by_row);
-  bool faulted = row_by_row ? run_rows(worker, &call, &out)
-                            : run_row(worker, &call, 0, out.data, out.rows * out.columns);
+  for (int k = step->arg_count; k < MAX_OPERANDS; k++) in.views[k] = unused;
+  if (!row_by_row) out = (target){out.data, 0, 1, out.rows * out.columns, out.size};
+  bool faulted = rows_are_long(worker, out.columns) ? step->loop(&out, &in)
+                                                    : run_short(worker, step, &out, &in);
   if (faulted && !worker->fault) worker->fault = step->fault;
   worker_release_args(worker, step);
 }

@@ -55,26 +55,24 @@ static const char *factor_at(const context *context, const factor *factor, const
   return memory + index * factor->size + k * factor->step;
 }
 
-static void widen(const plan *plan, char *to, const char *from, int64_t count) {
-  plan->widen(to, &(operands){.data = {from}, .walks = {-1}}, count);
-}
-
 // Copies `rows` by `columns` of a factor in the dtype of the sums, and pads the rows to `width`.
 static view copy_factor(const context *context, char *to, view from, int64_t rows, int64_t columns,
                         int64_t width) {
   const plan *plan = context->plan;
   const view copy = {to, width * plan->size, plan->size, NULL};
   int size = plan->left.size;
-  if (plan->widen && from.step == size && columns == width && columns % BLOCK == 0) {
-    for (int64_t row = 0; row < rows; row++) {
-      widen(plan, to + row * copy.pitch, from.data + row * from.pitch, columns);
-    }
+  if (plan->widen && from.step == size && columns == width &&
+      rows_are_long(context->worker, columns)) {
+    plan->widen(&(target){to, copy.pitch, rows, columns, plan->size}, &(operands){.views = {from}});
     return copy;
   }
   char *narrow = plan->widen ? context->own + plan->staging : to;
   if (columns < width) memset(narrow, 0, (size_t)(rows * width * size));
   context->job->simd->moves->copy(&(target){narrow, width * size, rows, columns, size}, &from);
-  if (plan->widen) widen(plan, to, narrow, rows * width);
+  if (plan->widen) {
+    plan->widen(&(target){to, 0, 1, rows * width, plan->size},
+                &(operands){.views = {{.data = narrow, .step = size}}});
+  }
   return copy;
 }
 

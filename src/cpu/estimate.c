@@ -80,8 +80,7 @@ static void share_prefetching(program *program, int64_t bytes, int cost) {
   for (int i = 0; i < program->steps.count; i++) {
     step *step = &program->steps.items[i];
     if (!loops_everywhere(program, step)) continue;
-    step->ahead_lines =
-        (int)ceil_div(bytes_per_point * BLOCK / CACHE_LINE * (step->cost + 1), max64(cost, 1));
+    step->ahead_bytes = (int)ceil_div(bytes_per_point * (step->cost + 1), max64(cost, 1));
     program->looks_ahead = true;
   }
 }

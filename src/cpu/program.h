@@ -32,7 +32,7 @@ typedef struct step {
   int64_t constant;
   const void *table;
   const char *fault;
-  int ahead_lines;            // Its share of prefetching the next tile, for each block.
+  int ahead_bytes;            // Its share of prefetching the next tile, for each element.
   const instruction *source;  // Of a step that has an access, or is combined.
   int packed_bits;            // Of a load whose elements are under a byte.
 } step;
@@ -48,7 +48,7 @@ typedef struct program {
   const simd *simd;
   arena arena;
   wgops_status status;  // The first failure in building it.
-  bool looks_ahead;     // Whether any step has `ahead_lines`.
+  bool looks_ahead;     // Whether any step has `ahead_bytes`.
   LIST(step) steps;
   LIST(store) stores;
 } program;

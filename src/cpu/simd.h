@@ -5,27 +5,11 @@
 
 #include "ir/primitive.h"
 
-// Loops work in whole blocks of this many elements, so that they need no scalar remainder.
+// Loops work in whole blocks, so that they need no scalar remainder. Each instruction set's block
+// has this many elements, or half as many.
 enum { BLOCK = 64 };
 
-enum { CACHE_LINE = 64, MAX_OPERANDS = 5 };
-
-typedef struct operands {
-  const void *data[MAX_OPERANDS];
-  // ANDed with each block's index: -1 walks along the operand, and 0 repeats its first block.
-  int64_t walks[MAX_OPERANDS];
-  int64_t constant;
-  const void *table;
-  // The loop prefetches so many cache lines from here on with each block, to read while it
-  // computes.
-  const char *ahead;
-  int64_t ahead_lines;
-  char *streamed;  // If set, each block of the result also goes here, past the caches.
-} operands;
-
-// Computes `count` elements, and may read and write on to the end of the last block. Returns
-// whether one of the first `count` faulted.
-typedef bool loop(void *restrict out, const operands *in, int64_t count);
+enum { CACHE_LINE = 64, MAX_OPERANDS = 5, MAX_LOOKAHEADS = 8 };
 
 // Where a rectangle of elements lies. Distances are in bytes, and zero repeats a row or an element.
 typedef struct view {
@@ -36,15 +20,6 @@ typedef struct view {
 
 static inline const char *view_row(const view *view, int64_t row) {
   return view->rows ? view->rows[row] : view->data + row * view->pitch;
-}
-
-// Listed rows are scattered. A touch of one that comes later sets the hardware's prefetcher going,
-// and is faster than asking for every line.
-static inline void view_prefetch(const view *view, int64_t row, int64_t row_count) {
-  enum { ROWS_AHEAD = 12 };
-  if (!view->rows || row + ROWS_AHEAD >= row_count) return;
-  __builtin_prefetch(view->rows[row + ROWS_AHEAD]);
-  __builtin_prefetch(view->rows[row + ROWS_AHEAD] + CACHE_LINE);
 }
 
 // A rectangle to be written. The elements of each row are adjacent.
@@ -58,12 +33,37 @@ static inline view target_view(const target *target) {
   return (view){target->data, target->pitch, target->size, NULL};
 }
 
+typedef struct span {
+  const char *start, *end;
+} span;
+
+// Memory that will probably be touched soon, for loops to prefetch while they compute.
+typedef struct lookahead {
+  span spans[MAX_LOOKAHEADS];
+  int count;
+} lookahead;
+
+typedef struct operands {
+  // The elements of each row are adjacent. With a step of zero, its first block repeats.
+  view views[MAX_OPERANDS];
+  int64_t constant;
+  const void *table;
+  const view *scattered;  // One whose rows are listed, to prefetch in place of `ahead`.
+  lookahead *ahead;
+  int64_t ahead_bytes;  // For each element.
+  char *streamed;       // If set, each block of the result also goes here, past the caches.
+} operands;
+
+// Returns whether an element faulted. Of rows shorter than a block, it reads and writes a whole one.
+typedef bool loop(const target *to, const operands *in);
+
 // Here a dtype under a byte takes a whole one, with zeros above it.
 typedef struct arithmetic_loops {
   loop *scalar[PRIM_COUNT][WGOPS_DTYPE_END];  // By the arguments' dtype.
   // These are by the logarithm of the element's size, as all arrays of four are.
   loop *select[4];
   loop *position[2][WGOPS_DTYPE_END];  // By whether it wraps. `constant` is the extent.
+  int block;
 } arithmetic_loops;
 
 // A primitive of other patterns; or, with no arguments, one of a loop's operands.

@@ -61,7 +61,7 @@ target worker_place(worker *worker, int step, bool by_row, bool by_column, const
   int size = worker->program->steps.items[step].size;
   int64_t rows = by_row ? worker->tile.rows : 1, columns = by_column ? worker->tile.columns : 1;
   bool at_home = home && home->rows == rows && home->columns == columns &&
-                 (rows == 1 || rows_are_long(columns) || home->pitch == columns * size);
+                 (rows == 1 || rows_are_long(worker, columns) || home->pitch == columns * size);
   char *data = at_home ? home->data : worker_slot(worker, step);
   int64_t pitch = at_home ? home->pitch : columns * size;
   worker->values[step].view = (view){data, by_row ? pitch : 0, by_column ? size : 0, NULL};
@@ -129,11 +129,11 @@ void worker_start(worker *worker, void *scratch) {
   worker->free_slots = NULL;
   worker->fault = NULL;
   worker->stream = NULL;
-  worker->lookahead_count = 0;
+  worker->ahead.count = 0;
 }
 
 void worker_forget(worker *worker, uint32_t moved) {
-  worker->lookahead_count = 0;
+  worker->ahead.count = 0;
   const program *program = worker->program;
   for (int i = 0; i < program->steps.count; i++) {
     if (program->steps.items[i].axes & moved) worker->values[i].is_current = false;

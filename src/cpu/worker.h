@@ -18,14 +18,6 @@ typedef struct value {
   int64_t packed_rows, packed_columns;
 } value;
 
-// Memory that the next tile will probably touch.
-typedef struct lookahead {
-  const char *data;
-  int64_t lines;
-} lookahead;
-
-enum { MAX_LOOKAHEADS = 8 };
-
 typedef struct worker {
   const program *program;
   const grid *grid;
@@ -34,8 +26,7 @@ typedef struct worker {
   tile tile;
   const char *fault;
 
-  lookahead lookaheads[MAX_LOOKAHEADS];
-  int lookahead_count;
+  lookahead ahead;  // For the next tile.
   // Where a step's value is to go past the caches. A loop that does so clears it.
   const target *stream;
   int streamed_step;
@@ -74,7 +65,7 @@ void worker_release_args(worker *worker, const step *user);
 static inline bool varies_by_row(const view *view) { return view->rows || view->pitch; }
 static inline bool is_uniform(const view *view) { return !varies_by_row(view) && !view->step; }
 
-// Whether rows are worth a loop each, to save copying them together.
-static inline bool rows_are_long(int64_t columns) {
-  return columns == BLOCK || columns / BLOCK >= 2;
+// Whether a loop can take rows one by one, to save copying them together.
+static inline bool rows_are_long(const worker *worker, int64_t columns) {
+  return columns >= worker->program->simd->arithmetic->block;
 }

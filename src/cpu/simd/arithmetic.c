@@ -96,32 +96,22 @@ INLINE U32 quotient_i32(I32 x, I32 y) {
   return y == -1 ? -quotient : quotient;
 }
 
-#define I32_DIVISION_LOOP(name, result)                                                 \
-  BINARY(unchecked_##name, U32, I32, y ? (result) : 0)                                  \
-  static bool name(void *restrict out, const operands *in, int64_t count) {             \
-    unchecked_##name(out, in, count);                                                   \
-    const I32 *divisors = in->data[1];                                                  \
-    U32 zeros = 0;                                                                      \
-    for (int64_t i = 0; i < (in->walks[1] ? count : 1); i++) zeros |= divisors[i] == 0; \
-    return zeros;                                                                       \
-  }
+#define I32_DIVISION_LOOP(name, result)                                       \
+  LOOP(name, U32, I32 x = ARGUMENT(I32, 0); I32 y = ARGUMENT(I32, 1); faulted |= y ? 0 : UINT32_MAX, y ? (result) : 0)
 
 I32_DIVISION_LOOP(div_I32, quotient_i32(x, y))
 I32_DIVISION_LOOP(rem_I32, (U32)x - quotient_i32(x, y) * (U32)y)
 
 // This works on the halves of an index, since narrow lanes are faster. A negative index is in
 // range if adding the extent to its low half carries.
-#define POSITION_LOOP(name, T, wraps)                                            \
-  BLOCK_LOOP(                                                                    \
-      name, U32, UP_TO_COUNT {                                                   \
-        T index = ((const T *)in->data[0])[i];                                   \
-        U32 extent = (U32)in->constant, high = (U32)((U64)index >> 32);          \
-        U32 from_end = (wraps) && high == UINT32_MAX ? high : 0;                 \
-        U32 position = (U32)index + (extent & from_end);                         \
-        U32 outside = ((position >= extent) | (high != from_end)) ? NOWHERE : 0; \
-        faulted |= outside;                                                      \
-        ((U32 *)out)[i] = position | outside;                                    \
-      })
+INLINE U32 position_of(U64 index, U32 extent, bool wraps) {
+  U32 high = (U32)(index >> 32), from_end = wraps && high == UINT32_MAX ? high : 0;
+  U32 position = (U32)index + (extent & from_end);
+  return position | (((position >= extent) | (high != from_end)) ? NOWHERE : 0);
+}
+
+#define POSITION_LOOP(name, T, wraps) \
+  LOOP(name, U32, U32 position = position_of((U64)ARGUMENT(T, 0), (U32)in->constant, wraps); faulted |= position == NOWHERE ? NOWHERE : 0, position)
 
 POSITION_LOOP(position_I32, I32, false)
 POSITION_LOOP(position_U32, U32, false)
@@ -169,4 +159,5 @@ const arithmetic_loops FOR_THIS_ISA(arithmetic) =
         .position = {{ON(position, I32, I32), ON(position, U32, U32), ON(position, I64, I64)},
                      {ON(wrapped_position, I32, I32), ON(position, U32, U32),
                       ON(wrapped_position, I64, I64)}},
+        .block = LANES,
 };

@@ -6,9 +6,9 @@
 // For what the compiler cannot find alone: `statement` converts a vector's worth at `i`.
 #define VECTOR_LOOP(name, Out, In, statement)                        \
   BLOCK_LOOP(                                                        \
-      name, Out, for (int i = 0; i < BLOCK; i += VECTOR_BYTES / 4) { \
-        const In *from = (const In *)in->data[0] + block;            \
-        Out *to = (Out *)out + block;                                \
+      name, Out, for (int i = 0; i < LANES; i += VECTOR_BYTES / 4) { \
+        const In *from = (const In *)in->data[0];            \
+        Out *to = out;                                \
         statement;                                                   \
       })
 

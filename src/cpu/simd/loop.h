@@ -21,6 +21,9 @@
 #define VECTOR_BYTES 16
 #endif
 
+// The elements in a block. Four vectors of floats are as many as 16 registers can interleave.
+enum { LANES = VECTOR_BYTES == 32 ? BLOCK / 2 : BLOCK };
+
 #define INLINE static inline __attribute__((always_inline))
 
 // Named as the dtypes are, for macros to paste.
@@ -51,63 +54,149 @@ INLINE F32 at_most(F32 x, F32 limit) { return limit + opaque_zero < x ? limit + 
 INLINE F32 at_least(F32 x, F32 limit) { return limit + opaque_zero > x ? limit + opaque_zero : x; }
 INLINE F32 within(F32 x, F32 low, F32 high) { return at_most(at_least(x, low), high); }
 
-// Operand `k` from element `i` on, as far as the end of that element's block.
-#define OPERAND(Type, k, i) ((const Type *)in->data[k] + ((i) & (in->walks[k] | (BLOCK - 1))))
+// ---- Keeping memory busy ----------------------------------------------------------------------
 
-INLINE void stream_line(char *to, const char *from) {
-#if defined(__AVX512F__)
-  _mm512_stream_si512((void *)to, _mm512_loadu_si512(from));
-#elif defined(__AVX2__)
-  _mm256_stream_si256((void *)to, _mm256_loadu_si256((const void *)from));
-  _mm256_stream_si256((void *)(to + 32), _mm256_loadu_si256((const void *)(from + 32)));
+// `bytes` is a multiple of the vector's size, as is `to`.
+INLINE void stream_bytes(char *to, const char *from, size_t bytes) {
+  for (size_t at = 0; at < bytes; at += VECTOR_BYTES) {
+#if VECTOR_BYTES == 64
+    _mm512_stream_si512((void *)(to + at), _mm512_loadu_si512(from + at));
+#elif VECTOR_BYTES == 32
+    _mm256_stream_si256((void *)(to + at), _mm256_loadu_si256((const void *)(from + at)));
 #else
-  memcpy(to, from, CACHE_LINE);
+    memcpy(to + at, from + at, VECTOR_BYTES);
 #endif
-}
-
-INLINE void stream_block(char *to, const char *from, int64_t block, int64_t size) {
-  for (int64_t i = 0; i < size * BLOCK; i += CACHE_LINE)
-    stream_line(to + block * size + i, from + block * size + i);
-}
-
-// Runs `statement` for each block, which may set `faulted`, and keeps memory busy between them. The
-// copy of the operands lets the compiler keep them in registers.
-#define BLOCK_LOOP(name, Out, ...)                                             \
-  static bool name(void *restrict out, const operands *given, int64_t count) { \
-    const operands in[1] = {*given};                                           \
-    const char *ahead = in->ahead;                                             \
-    U32 faulted = 0;                                                           \
-    for (int64_t block = 0; block < count; block += BLOCK) {                   \
-      for (int64_t i = 0; i < in->ahead_lines; i++, ahead += CACHE_LINE)       \
-        __builtin_prefetch(ahead);                                             \
-      __VA_ARGS__                                                              \
-      if (__builtin_expect(in->streamed != NULL, false))                       \
-        stream_block(in->streamed, out, block, sizeof(Out));                   \
-    }                                                                          \
-    return faulted;                                                            \
   }
+}
+
+// Listed rows are scattered, so the hardware cannot foresee them. This is how far to look ahead.
+INLINE int64_t rows_ahead(int64_t row_bytes) { return min64(6144 / row_bytes + 1, 12); }
+
+// Takes the next span that the loops are to prefetch, if there is one.
+INLINE span next_span(lookahead *ahead) {
+  return ahead->count ? ahead->spans[--ahead->count] : (span){0};
+}
+
+INLINE void prefetch_bytes(span *span, int64_t bytes) {
+  for (int64_t at = 0; at < bytes; at += CACHE_LINE) {
+    __builtin_prefetch(span->start);
+    __asm__("" : "+r"(span->start));  // Keeps the compiler from working out the loop's end.
+    span->start += CACHE_LINE;
+  }
+}
+
+// ---- Loops ------------------------------------------------------------------------------------
+
+// The operands of one block. Lanes past `count` repeat one of the others.
+typedef struct block {
+  const char *data[MAX_OPERANDS];
+  int64_t count, constant;
+  const void *table;
+} block;
+
+#define EACH_OPERAND(k) _Pragma("GCC unroll 5") for (int k = 0; k < MAX_OPERANDS; k++)
+
+typedef U32 block_function(void *restrict out, const block *in);
+
+typedef struct cursor {
+  char *out, *streamed;
+  block in;
+  int64_t steps[MAX_OPERANDS];
+} cursor;
+
+INLINE void advance(cursor *cursor, int64_t count, int64_t size) {
+  cursor->out += count * size;
+  EACH_OPERAND(k) cursor->in.data[k] += count * cursor->steps[k];
+}
+
+// Memory is seen to after every few blocks. A ragged end is a block that overlaps the one before.
+INLINE U32 run_row(block_function *function, int64_t size, cursor *cursor, int64_t columns,
+                   span *next, int64_t ahead_bytes, lookahead *ahead) {
+  enum { STRETCH = 128 };
+  U32 faulted = 0;
+  for (int64_t left = max64(columns, LANES); left;) {
+    int64_t count = STRETCH;
+    if (__builtin_expect(left < STRETCH, false)) {
+      if (left < LANES) advance(cursor, left - LANES, size), left = LANES;
+      count = left & -LANES;
+    }
+    if (ahead_bytes) {
+      if (__builtin_expect(next->start >= next->end && ahead, false)) *next = next_span(ahead);
+      if (next->start < next->end) prefetch_bytes(next, count * ahead_bytes);
+    }
+    left -= count;
+    const char *start = cursor->out, *end = start + count * size;
+    _Pragma("GCC unroll 1") do {
+      faulted |= function(cursor->out, &cursor->in);
+      advance(cursor, LANES, size);
+    } while (cursor->out != end);
+    if (__builtin_expect(cursor->streamed != NULL, false)) {
+      stream_bytes(cursor->streamed, start, (size_t)(end - start));
+      cursor->streamed += end - start;
+    }
+  }
+  return faulted;
+}
+
+INLINE bool run_blocks(block_function *function, int64_t size, const target *to,
+                       const operands *in) {
+  const view *scattered = in->scattered;
+  const int64_t row_bytes = scattered ? to->columns * scattered->step : 0;
+  const int64_t distance = scattered ? rows_ahead(row_bytes) : to->rows;
+  cursor cursor = {.streamed = in->streamed,
+                   .in = {.count = min64(to->columns, LANES), in->constant, in->table}};
+  span next = {0};
+  U32 faulted = 0;
+  for (int64_t row = 0; row < to->rows; row++) {
+    if (row + distance < to->rows) {
+      next.start = scattered->rows[row + distance];
+      next.end = next.start + row_bytes;
+    }
+    cursor.out = to->data + row * to->pitch;
+    EACH_OPERAND(k) {
+      cursor.in.data[k] = view_row(&in->views[k], row);
+      cursor.steps[k] = in->views[k].step;
+    }
+    faulted |= run_row(function, size, &cursor, to->columns, &next,
+                       scattered ? scattered->step : in->ahead_bytes, scattered ? NULL : in->ahead);
+  }
+  if (!scattered && next.start < next.end) in->ahead->spans[in->ahead->count++] = next;
+  return faulted;
+}
+
+// Defines `name_block` as the statements, which may set `faulted`.
+#define BLOCK_FUNCTION(name, Out, ...)                               \
+  INLINE U32 name##_block(void *restrict results, const block *in) { \
+    Out *out = results;                                              \
+    U32 faulted = 0;                                                 \
+    __VA_ARGS__                                                      \
+    return faulted;                                                  \
+  }
+#define LOOP_OF_BLOCKS(name, Out)                          \
+  static bool name(const target *to, const operands *in) { \
+    return run_blocks(name##_block, sizeof(Out), to, in);  \
+  }
+#define BLOCK_LOOP(name, Out, ...) BLOCK_FUNCTION(name, Out, __VA_ARGS__) LOOP_OF_BLOCKS(name, Out)
+
+#define ARGUMENT(Type, k) ((const Type *)in->data[k])[lane]
+#define EACH_LANE_OF_BLOCK _Pragma("GCC unroll 8") for (int64_t lane = 0; lane < LANES; lane++)
 
 // Defines a loop that gives `result` for each element, after `arguments` are declared.
-#define LOOP(name, Out, arguments, result)                                              \
-  BLOCK_LOOP(                                                                           \
-      name, Out, _Pragma("GCC unroll 8") for (int64_t lane = 0; lane < BLOCK; lane++) { \
-        arguments;                                                                      \
-        ((Out *)out)[block + lane] = (Out)(result);                                     \
+#define LOOP(name, Out, arguments, result) \
+  BLOCK_LOOP(                              \
+      name, Out, EACH_LANE_OF_BLOCK {      \
+        arguments;                         \
+        out[lane] = (Out)(result);         \
       })
-
-#define ARGUMENT(Type, k) ((const Type *)in->data[k] + (block & in->walks[k]))[lane]
 #define UNARY(name, Out, In, result) LOOP(name, Out, In x = ARGUMENT(In, 0), result)
 #define BINARY(name, Out, In, result) \
   LOOP(name, Out, In x = ARGUMENT(In, 0); In y = ARGUMENT(In, 1), result)
 
-// Runs the statement that follows for each `i` of the block that is below `count`.
-#define UP_TO_COUNT for (int64_t i = block; i < min64(block + BLOCK, count); i++)
-
-// For what has no vector form, or must not look past `count`.
-#define ONE_BY_ONE(name, Type, result)                         \
-  BLOCK_LOOP(                                                  \
-      name, Type, UP_TO_COUNT {                                \
-        Type x = *OPERAND(Type, 0, i);                         \
-        __attribute__((unused)) Type y = *OPERAND(Type, 1, i); \
-        ((Type *)out)[i] = (Type)(result);                     \
+// For what has no vector form.
+#define ONE_BY_ONE(name, Type, result)                               \
+  BLOCK_LOOP(                                                        \
+      name, Type, for (int64_t lane = 0; lane < in->count; lane++) { \
+        Type x = ARGUMENT(Type, 0);                                  \
+        __attribute__((unused)) Type y = ARGUMENT(Type, 1);          \
+        out[lane] = (Type)(result);                                  \
       })

@@ -22,40 +22,36 @@
 #endif
 
 #ifndef LANES_OF
-#define LANES_OF(T) T __attribute__((vector_size(VECTOR_BYTES)))
+#define LANES_OF(T) T __attribute__((vector_size(VECTOR_BYTES), aligned(1), may_alias))
 #endif
 typedef LANES_OF(F32) lanes_F32;
 typedef LANES_OF(F64) lanes_F64;
 
+#define LANES_AT(T, k) (*(const lanes_##T *)&ARGUMENT(T, k))
 #define SLEEF_LOOP(name, T, ulps, ...)                                          \
   BLOCK_LOOP(                                                                   \
       name##_##T, T,                                                            \
-      for (int64_t i = block; i < min64(block + BLOCK, count);                  \
-           i += (int64_t)(sizeof(lanes_##T) / sizeof(T))) {                     \
-        lanes_##T x[2];                                                         \
-        for (int k = 0; k < 2; k++) memcpy(&x[k], OPERAND(T, k, i), sizeof *x); \
+      for (int64_t lane = 0; lane < in->count; lane += (int64_t)(sizeof(lanes_##T) / sizeof(T))) { \
         lanes_##T result = SLEEF_##T(name, ulps)(__VA_ARGS__);                  \
-        memcpy((T *)out + i, &result, sizeof result);                           \
+        memcpy(out + lane, &result, sizeof result);                           \
       })
 
 // Most blocks hold no extreme value, and can skip the care that those take.
 #define TAME_F32(name)                                                                             \
   BLOCK_LOOP(name##_F32, F32, {                                                                    \
-    const F32 *x = OPERAND(F32, 0, block);                                                         \
-    F32 *result = (F32 *)out + block;                                                              \
+    const F32 *x = (const F32 *)in->data[0];                                                         \
     U32 wild = 0;                                                                                  \
-    for (int lane = 0; lane < BLOCK; lane++) wild |= is_tame_for_##name(x[lane]) ? 0 : UINT32_MAX; \
+    EACH_LANE_OF_BLOCK wild |= is_tame_for_##name(x[lane]) ? 0 : UINT32_MAX; \
     if (wild) {                                                                                    \
-      for (int lane = 0; lane < BLOCK; lane++) result[lane] = name##_f32(x[lane]);                 \
+      for (int lane = 0; lane < LANES; lane++) out[lane] = name##_f32(x[lane]);                 \
     } else {                                                                                       \
-      _Pragma("GCC unroll 8") for (int lane = 0; lane < BLOCK; lane++) result[lane] =              \
-          tame_##name(x[lane]);                                                                    \
+      EACH_LANE_OF_BLOCK out[lane] = tame_##name(x[lane]);                                                                    \
     }                                                                                              \
   })
 
 #define OWN_F32(name) UNARY(name##_F32, F32, F32, name##_f32(x))
-#define SLEEF_F32_LOOP(name) SLEEF_LOOP(name, F32, u35, x[0])
-#define SLEEF_F64_LOOP(name) SLEEF_LOOP(name, F64, u10, x[0])
+#define SLEEF_F32_LOOP(name) SLEEF_LOOP(name, F32, u35, LANES_AT(F32, 0))
+#define SLEEF_F64_LOOP(name) SLEEF_LOOP(name, F64, u10, LANES_AT(F64, 0))
 #define LIBM_F64(name) ONE_BY_ONE(name##_F64, F64, name(x))
 
 // X(NAME, name, float32 loop, float64 loop). Where SLEEF's float64 functions overflow before the
@@ -81,8 +77,8 @@ typedef LANES_OF(F64) lanes_F64;
 
 #define DEFINE(NAME, name, f32_loop, f64_loop) f32_loop(name) f64_loop(name)
 FUNCTIONS(DEFINE)
-SLEEF_LOOP(pow, F32, u10, x[0], x[1])
-SLEEF_LOOP(pow, F64, u10, x[0], x[1])
+SLEEF_LOOP(pow, F32, u10, LANES_AT(F32, 0), LANES_AT(F32, 1))
+SLEEF_LOOP(pow, F64, u10, LANES_AT(F64, 0), LANES_AT(F64, 1))
 
 #define ENTRY(NAME, name, ...) .f32[PRIM_##NAME] = name##_F32, .f64[PRIM_##NAME] = name##_F64,
 // There are enough independent chains to keep two units of four cycles' latency busy.

@@ -21,6 +21,7 @@ INLINE void copy_piece(char *to, const char *from, size_t bytes) {
 }
 
 INLINE void copy_line(char *to, const char *from) { copy_piece(to, from, CACHE_LINE); }
+INLINE void stream_line(char *to, const char *from) { stream_bytes(to, from, CACHE_LINE); }
 
 // Rows of `piece` bytes up to twice that take two moves, which may overlap.
 INLINE void copy_short_rows(target to, view from, size_t piece) {
@@ -45,21 +46,37 @@ static void finish_streaming(void) {
 #endif
 }
 
-// Stores between the two ends are aligned.
-INLINE void copy_long_rows(target to, view from, bool streams) {
-  int64_t bytes = to.columns * to.size;
-  for (int64_t row = 0; row < to.rows; row++, to.data += to.pitch) {
-    view_prefetch(&from, row, to.rows);
-    const char *data = view_row(&from, row);
-    int64_t at = (int64_t)(-(uintptr_t)to.data % CACHE_LINE);
-    if (at) streams ? (void)memcpy(to.data, data, (size_t)at) : copy_line(to.data, data);
+// Stores between the two ends are aligned. With `later`, it prefetches a row from there.
+INLINE void copy_long_row(char *to, const char *from, int64_t bytes, const char *later,
+                          bool streams) {
+  int64_t at = (int64_t)(-(uintptr_t)to % CACHE_LINE);
+  if (at) streams ? (void)memcpy(to, from, (size_t)at) : copy_line(to, from);
 #pragma GCC unroll 2
-    for (; at + CACHE_LINE <= bytes; at += CACHE_LINE) {
-      streams ? stream_line(to.data + at, data + at) : copy_line(to.data + at, data + at);
+  for (; at + CACHE_LINE <= bytes; at += CACHE_LINE) {
+    if (later) __builtin_prefetch(later + at);
+    streams ? stream_line(to + at, from + at) : copy_line(to + at, from + at);
+  }
+  if (at == bytes) return;
+  streams ? (void)memcpy(to + at, from + at, (size_t)(bytes - at))
+          : copy_line(to + bytes - CACHE_LINE, from + bytes - CACHE_LINE);
+}
+
+// Of a shorter row that is probably in a cache, the first lines are enough to ask for.
+INLINE void copy_long_rows(target to, view from, bool streams) {
+  enum { FIRST_BYTES = 4 * CACHE_LINE, SHORTER = 12 * CACHE_LINE };
+  const int64_t bytes = to.columns * to.size, distance = from.rows ? rows_ahead(bytes) : to.rows;
+  for (int64_t row = 0; row < to.rows; row++, to.data += to.pitch) {
+    const char *later = row + distance < to.rows ? from.rows[row + distance] : NULL;
+    if (later && (streams || bytes > SHORTER)) {
+      __builtin_prefetch(later);
+      __builtin_prefetch(later + bytes - 1);
+      copy_long_row(to.data, from.rows[row], bytes, later, streams);
+      continue;
     }
-    if (at == bytes) continue;
-    streams ? (void)memcpy(to.data + at, data + at, (size_t)(bytes - at))
-            : copy_line(to.data + bytes - CACHE_LINE, data + bytes - CACHE_LINE);
+    for (int at = 0; later && at < FIRST_BYTES; at += CACHE_LINE) {
+      __builtin_prefetch(later + min64(at, bytes - 1));
+    }
+    copy_long_row(to.data, view_row(&from, row), bytes, NULL, streams);
   }
 }
 
