@@ -32,11 +32,7 @@ bool tile_is_inside(const worker *worker, const element_access *access) {
 void tile_indices(worker *worker, int step) {
   placement at = place(worker, worker->program->steps.items[step].source->access);
   target out = worker_place(worker, step, at.pitch, at.step, NULL);
-  int64_t *indices = (int64_t *)out.data;
-  for (int64_t row = 0; row < out.rows; row++) {
-    int64_t index = at.first + row * at.pitch;
-    for (int64_t column = 0; column < out.columns; column++, index += at.step) *indices++ = index;
-  }
+  worker->program->simd->moves->count(&out, at.first, at.pitch, at.step);
 }
 
 // Where a tile is one run of memory, the next is likely to follow it. This has the loops prefetch

@@ -27,6 +27,7 @@ static void choose_row_axis(const kernel *kernel, grid *grid) {
     if (instruction->op.prim != PRIM_LOAD) continue;
     grid->row_axis = transposed_axis(kernel, instruction->access);
     grid->transposes = grid->row_axis >= 0;
+    grid->gathers_down = grid->transposes && instruction->access->term_count;
     if (grid->transposes) return;
   }
   const int64_t *extents = kernel->extents;
@@ -82,6 +83,7 @@ wgops_status grid_plan(const kernel *kernel, int64_t elements, arena *arena, gri
   int last = kernel->rank - 1;
   int64_t height = grid.row_axis < 0 ? 1 : kernel->extents[grid.row_axis];
   int64_t side = (int64_t)1 << floor_log2(elements) / 2;
+  if (grid.gathers_down) side = max64(side, elements / BLOCK);
   int64_t most_columns = grid.transposes ? elements / min64(height, side) : elements;
   grid.columns = even_piece(kernel->extents[last], most_columns, BLOCK);
   grid.rows = even_piece(height, elements / grid.columns, grid.transposes ? 16 : 1);

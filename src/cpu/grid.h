@@ -17,6 +17,7 @@ typedef struct grid {
   int rank;
   int row_axis;  // -1 in a space of rank 1.
   bool transposes;
+  bool gathers_down;      // Then the taller a tile is, the closer together its reads lie.
   int64_t rows, columns;  // Of the largest tile.
   grid_axis axes[MAX_AXES];
 } grid;

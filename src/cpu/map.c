@@ -7,12 +7,14 @@
 // Values that pass between loops should stay in the nearest cache. Without any, larger tiles only
 // save overhead. Each thread gets several tiles, so that their shares come out even.
 static int default_tile(const job *job, const estimate *work) {
-  enum { VALUE_BYTES = 8192, TILES_PER_THREAD = 2, WIDE_ROW = 16 * BLOCK };
+  enum { VALUE_BYTES = 16384, TILES_PER_THREAD = 2, WIDE_ROW = 16 * BLOCK };
   const kernel *kernel = job->program.kernel;
   int64_t width = kernel->extents[kernel->rank - 1];
   bool repacks = work->broadcasts && width < WIDE_ROW;
   bool direct = !work->loops || (work->loops == 1 && !repacks && !job->program.looks_ahead);
   int64_t tile = direct ? MAX_TILE : VALUE_BYTES / max64(work->widest, 2);
+  // Prefetching starts afresh with each list of rows.
+  if (!direct && (work->gathers_rows || work->gathers_elements)) tile *= 2;
   // Narrow rows take several passes, and lists of them take room.
   if (direct && (width < BLOCK || work->gathers_elements)) tile = MAX_TILE / 8;
   if (job->threads == 1) return (int)tile;

@@ -17,12 +17,17 @@ static bool is_worth_repeating(const program *program, const step *step) {
          program->steps.items[step->args[1]].axes != step->axes;
 }
 
-static bool can_join(const match *match, const pattern *pattern, const step *step) {
+static bool does_the_same(const match *match, const pattern *pattern, const step *step) {
+  if (pattern->prim == PRIM_CAST)
+    return step->loop == match->program->simd->casts->direct[pattern->from][pattern->to];
   if (!step->operand || step->prim != pattern->prim) return false;
   if (step->prim == PRIM_EXP && !(step->mode & ROUGH)) return false;
-  if (step->prim == PRIM_SELECT ? step->size != tile_element_size(match->fusion->dtype)
-                                : step->operand != match->fusion->dtype)
-    return false;
+  return step->prim == PRIM_SELECT ? step->size == tile_element_size(match->fusion->dtype)
+                                   : step->operand == match->fusion->dtype;
+}
+
+static bool can_join(const match *match, const pattern *pattern, const step *step) {
+  if (!does_the_same(match, pattern, step)) return false;
   if (!match->step_count) return step->uses > 0;
   // What is the same along the rows or the columns is cheaper computed once.
   int outer_axis_count = (int)max64(match->program->kernel->rank - 2, 0);
@@ -41,7 +46,7 @@ static bool fit(match *match, const pattern *pattern, int index) {
   const step *step = &match->program->steps.items[index];
   if (!can_join(match, pattern, step)) return false;
   bool commutes = step->prim == PRIM_ADD || step->prim == PRIM_MUL || step->prim == PRIM_MIN ||
-                  step->prim == PRIM_MAX || step->prim == PRIM_OR;
+                  step->prim == PRIM_MAX;
   for (int swap = 0; swap <= commutes; swap++) {
     struct match trial = *match;
     trial.steps[trial.step_count++] = index;

@@ -60,13 +60,11 @@ static int add_load(program *program, const instruction *instruction, const int 
 }
 
 static int add_source(program *program, step_kind kind, const instruction *instruction) {
-  return program_add(program,
-                     (step){.kind = kind,
-                            .size = kind == STEP_INDEX ? (int)sizeof(int64_t)
-                                                       : tile_element_size(instruction->op.dtype),
-                            .axes = instruction->axes,
-                            .constant = (int64_t)instruction->op.immediate,
-                            .source = instruction});
+  return program_add(program, (step){.kind = kind,
+                                     .size = tile_element_size(instruction->op.dtype),
+                                     .axes = instruction->axes,
+                                     .constant = (int64_t)instruction->op.immediate,
+                                     .source = instruction});
 }
 
 static int add_combined(program *program, const instruction *instruction, int first_arg) {
@@ -98,9 +96,7 @@ static int add_instruction(program *program, const instruction *instruction, con
     case PRIM_CONSTANT: return add_source(program, STEP_CONSTANT, instruction);
     case PRIM_SCALAR: return add_source(program, STEP_SCALAR, instruction);
     case PRIM_INSIDE: return add_source(program, STEP_INSIDE, instruction);
-    case PRIM_INDEX:
-      return program_add_cast(program, add_source(program, STEP_INDEX, instruction), WGOPS_I64,
-                              op->dtype, 0);
+    case PRIM_INDEX: return add_source(program, STEP_INDEX, instruction);
     case PRIM_LOAD: return add_load(program, instruction, steps_of);
     case PRIM_STORE: return add_store(program, instruction, steps_of[first]);
     case PRIM_REDUCE:

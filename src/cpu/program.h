@@ -10,7 +10,7 @@ typedef enum step_kind {
   STEP_CONSTANT,  // The low bytes of `constant`.
   STEP_SCALAR,    // Numbered `constant`.
   STEP_LOAD,      // Its arguments are the positions of its terms.
-  STEP_INDEX,     // As an int64.
+  STEP_INDEX,
   STEP_INSIDE,
   STEP_COMBINED,  // A REDUCE, SCAN or DOT. Its family gives it a value before any is asked for.
 } step_kind;

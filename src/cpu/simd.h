@@ -54,7 +54,8 @@ typedef struct operands {
   char *streamed;       // If set, each block of the result also goes here, past the caches.
 } operands;
 
-// Returns whether an element faulted. Of rows shorter than a block, it reads and writes a whole one.
+// Returns whether an element faulted. Of rows shorter than a block, it reads and writes a whole
+// one.
 typedef bool loop(const target *to, const operands *in);
 
 // Here a dtype under a byte takes a whole one, with zeros above it.
@@ -71,6 +72,7 @@ typedef struct pattern {
   const struct pattern *args[MAX_ARGS];
   primitive prim;
   int operand;
+  wgops_dtype from, to;  // Of a CAST.
 } pattern;
 
 // A loop that does a whole pattern. A list of them ends with an empty one.
@@ -107,6 +109,8 @@ typedef struct move_loops {
   // As `copy`, with each element displaced by its position times `stride` bytes. NOWHERE gives
   // zero, and so does a listed row that is NULL.
   void (*gather)(const target *to, const view *from, const view *positions, int64_t stride);
+  // Writes first + row * pitch + column * step, as integers of 4 or 8 bytes.
+  void (*count)(const target *to, int64_t first, int64_t pitch, int64_t step);
   // Spreads elements of 2 or 4 bits to a byte each, and back. Both take whole packed bytes.
   void (*unpack)(uint8_t *restrict to, const uint8_t *from, int64_t bytes, int bits);
   void (*pack)(uint8_t *restrict to, const uint8_t *from, int64_t bytes, int bits);

@@ -96,8 +96,9 @@ INLINE U32 quotient_i32(I32 x, I32 y) {
   return y == -1 ? -quotient : quotient;
 }
 
-#define I32_DIVISION_LOOP(name, result)                                       \
-  LOOP(name, U32, I32 x = ARGUMENT(I32, 0); I32 y = ARGUMENT(I32, 1); faulted |= y ? 0 : UINT32_MAX, y ? (result) : 0)
+#define I32_DIVISION_LOOP(name, result)                               \
+  LOOP(name, U32, I32 x = ARGUMENT(I32, 0); I32 y = ARGUMENT(I32, 1); \
+       faulted |= y ? 0 : UINT32_MAX, y ? (result) : 0)
 
 I32_DIVISION_LOOP(div_I32, quotient_i32(x, y))
 I32_DIVISION_LOOP(rem_I32, (U32)x - quotient_i32(x, y) * (U32)y)
@@ -110,8 +111,9 @@ INLINE U32 position_of(U64 index, U32 extent, bool wraps) {
   return position | (((position >= extent) | (high != from_end)) ? NOWHERE : 0);
 }
 
-#define POSITION_LOOP(name, T, wraps) \
-  LOOP(name, U32, U32 position = position_of((U64)ARGUMENT(T, 0), (U32)in->constant, wraps); faulted |= position == NOWHERE ? NOWHERE : 0, position)
+#define POSITION_LOOP(name, T, wraps)                                                        \
+  LOOP(name, U32, U32 position = position_of((U64)ARGUMENT(T, 0), (U32)in->constant, wraps); \
+       faulted |= position == NOWHERE ? NOWHERE : 0, position)
 
 POSITION_LOOP(position_I32, I32, false)
 POSITION_LOOP(position_U32, U32, false)

@@ -129,7 +129,9 @@ INLINE U32 run_row(block_function *function, int64_t size, cursor *cursor, int64
     _Pragma("GCC unroll 1") do {
       faulted |= function(cursor->out, &cursor->in);
       advance(cursor, LANES, size);
-    } while (cursor->out != end);
+    }
+    while (cursor->out != end)
+      ;
     if (__builtin_expect(cursor->streamed != NULL, false)) {
       stream_bytes(cursor->streamed, start, (size_t)(end - start));
       cursor->streamed += end - start;

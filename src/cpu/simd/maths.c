@@ -28,25 +28,25 @@ typedef LANES_OF(F32) lanes_F32;
 typedef LANES_OF(F64) lanes_F64;
 
 #define LANES_AT(T, k) (*(const lanes_##T *)&ARGUMENT(T, k))
-#define SLEEF_LOOP(name, T, ulps, ...)                                          \
-  BLOCK_LOOP(                                                                   \
-      name##_##T, T,                                                            \
+#define SLEEF_LOOP(name, T, ulps, ...)                                                             \
+  BLOCK_LOOP(                                                                                      \
+      name##_##T, T,                                                                               \
       for (int64_t lane = 0; lane < in->count; lane += (int64_t)(sizeof(lanes_##T) / sizeof(T))) { \
-        lanes_##T result = SLEEF_##T(name, ulps)(__VA_ARGS__);                  \
-        memcpy(out + lane, &result, sizeof result);                           \
+        lanes_##T result = SLEEF_##T(name, ulps)(__VA_ARGS__);                                     \
+        memcpy(out + lane, &result, sizeof result);                                                \
       })
 
 // Most blocks hold no extreme value, and can skip the care that those take.
-#define TAME_F32(name)                                                                             \
-  BLOCK_LOOP(name##_F32, F32, {                                                                    \
-    const F32 *x = (const F32 *)in->data[0];                                                         \
-    U32 wild = 0;                                                                                  \
-    EACH_LANE_OF_BLOCK wild |= is_tame_for_##name(x[lane]) ? 0 : UINT32_MAX; \
-    if (wild) {                                                                                    \
-      for (int lane = 0; lane < LANES; lane++) out[lane] = name##_f32(x[lane]);                 \
-    } else {                                                                                       \
-      EACH_LANE_OF_BLOCK out[lane] = tame_##name(x[lane]);                                                                    \
-    }                                                                                              \
+#define TAME_F32(name)                                                          \
+  BLOCK_LOOP(name##_F32, F32, {                                                 \
+    const F32 *x = (const F32 *)in->data[0];                                    \
+    U32 wild = 0;                                                               \
+    EACH_LANE_OF_BLOCK wild |= is_tame_for_##name(x[lane]) ? 0 : UINT32_MAX;    \
+    if (wild) {                                                                 \
+      for (int lane = 0; lane < LANES; lane++) out[lane] = name##_f32(x[lane]); \
+    } else {                                                                    \
+      EACH_LANE_OF_BLOCK out[lane] = tame_##name(x[lane]);                      \
+    }                                                                           \
   })
 
 #define OWN_F32(name) UNARY(name##_F32, F32, F32, name##_f32(x))

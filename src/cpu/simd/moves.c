@@ -168,6 +168,24 @@ static void copy_any(const target *rectangle, const view *from, bool streams) {
 static void copy(const target *to, const view *from) { copy_any(to, from, false); }
 static void stream(const target *to, const view *from) { copy_any(to, from, true); }
 
+// ---- Indices ----------------------------------------------------------------------------------
+
+#define COUNT_IN(T)                                                                               \
+  for (T *next = (T *)row, *end = next + columns, index = (T)first; next < end; index += (T)step) \
+  *next++ = index
+
+static void count(const target *to, int64_t first, int64_t pitch, int64_t step) {
+  const int64_t columns = to->columns;
+  char *row = to->data;
+  for (int64_t rows = to->rows; rows > 0; rows--, row += to->pitch, first += pitch) {
+    if (to->size == 4) {
+      COUNT_IN(U32);
+    } else {
+      COUNT_IN(U64);
+    }
+  }
+}
+
 // ---- Elements under a byte --------------------------------------------------------------------
 
 INLINE void unpack_bits(U8 *restrict to, const U8 *from, int64_t bytes, int bits) {
@@ -222,5 +240,5 @@ static void mix_lines(char *to, int64_t writes, const char *from, int64_t reads,
   streams ? mix_groups(to, writes, from, reads, true) : mix_groups(to, writes, from, reads, false);
 }
 
-const move_loops FOR_THIS_ISA(moves) = {copy,   stream, finish_streaming, gather_by_position,
+const move_loops FOR_THIS_ISA(moves) = {copy,   stream, finish_streaming, gather_by_position, count,
                                         unpack, pack,   mix_lines};

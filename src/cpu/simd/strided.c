@@ -12,6 +12,7 @@ typedef struct run {
   char *to;
   const char *from, *positions;
   int64_t count, to_step, from_step, position_step, stride;
+  int64_t ahead;  // If set, what lies this far past each is prefetched.
 } run;
 
 INLINE void move_run(run run, bool gathers, size_t size) {
@@ -22,7 +23,9 @@ INLINE void move_run(run run, bool gathers, size_t size) {
     if (__builtin_expect(position == NOWHERE, false)) {
       memset(to, 0, size);
     } else {
-      memcpy(to, run.from + i * run.from_step + position * run.stride, size);
+      const char *from = run.from + i * run.from_step + position * run.stride;
+      if (run.ahead) __builtin_prefetch(from + run.ahead, 0, 2);
+      memcpy(to, from, size);
     }
   }
 }
@@ -42,7 +45,8 @@ INLINE void gather_in_row(run run, const char *next_row, size_t size) {
       for (U32 k = 0; k < GROUP; k++) breaks |= group[k] ^ (group[0] + k);
     }
     __builtin_prefetch(next_row + i * next);
-    struct run part = {run.to + i * next, run.from, (const char *)group, GROUP, next, 0, 4, next};
+    struct run part = {
+        run.to + i * next, run.from, (const char *)group, GROUP, next, 0, 4, next, 0};
     if (!breaks) {
       memcpy(part.to, run.from + group[0] * next, GROUP * size);
     } else if (is_whole) {
@@ -65,7 +69,8 @@ INLINE void move_across(const target *to, const view *from, const view *position
                next,
                from->step,
                positions->step,
-               stride};
+               stride,
+               0};
     if (!run.from) {
       memset(run.to, 0, (size_t)to->columns * size);
     } else if (gathers && !run.from_step && run.position_step == 4 && stride == next) {
@@ -78,10 +83,11 @@ INLINE void move_across(const target *to, const view *from, const view *position
 
 INLINE void move_down(const target *to, const view *from, const view *positions, int64_t stride,
                       bool gathers, size_t size) {
+  const int64_t ahead = gathers && llabs(from->step) > CACHE_LINE ? from->step : 0;
   for (int64_t column = 0; column < to->columns; column++) {
     move_run((run){to->data + column * (int64_t)size, from->data + column * from->step,
                    positions->data + column * positions->step, to->rows, to->pitch, from->pitch,
-                   positions->pitch, stride},
+                   positions->pitch, stride, ahead},
              gathers, size);
   }
 }
