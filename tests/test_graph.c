@@ -44,7 +44,7 @@ static wgops_status lower(wgops_graph *graph, wgops_value y, wgops_tensor *const
   wgops_output(graph, "y", y);
   wgops_status status = graph_freeze(graph);
   if (status == WGOPS_OK) {
-    status = graph_lower(graph, inputs, reference_evaluate, out_exprs);
+    status = graph_lower(graph, inputs, reference_evaluate, false, out_exprs);
     wgops_graph_release(graph);
   }
   wgops_graph_release(graph);
@@ -185,7 +185,7 @@ static void an_embeddings_offset_stays_a_run_time_value(void **state) {
     wgops_tensor_release(rows);
   }
   expr_graph exprs;
-  assert_int_equal(graph_lower(g, NULL, reference_evaluate, &exprs), WGOPS_OK);
+  assert_int_equal(graph_lower(g, NULL, reference_evaluate, false, &exprs), WGOPS_OK);
   assert_non_null(exprs.outputs);
   arena_free(&exprs.arena);
   wgops_graph_release(g);

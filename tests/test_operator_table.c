@@ -116,7 +116,7 @@ static bool try_row(const op_row *row) {
   wgops_output(graph, "y", any_use(graph, row));
   assert_int_equal(graph_freeze(graph), WGOPS_OK);
   expr_graph exprs;
-  wgops_status status = graph_lower(graph, NULL, reference_evaluate, &exprs);
+  wgops_status status = graph_lower(graph, NULL, reference_evaluate, false, &exprs);
   if (status != WGOPS_OK) assert_memory_equal(wgops_last_error(), row->name, strlen(row->name));
   bool lowered = status == WGOPS_OK && exprs.outputs;
   for (int i = 0; lowered && i < exprs.exprs.count; i++) check_expr(exprs.exprs.items[i]);

@@ -22,6 +22,7 @@ typedef struct profile {
   int max_bindings;           // Loads and stores in one kernel, and one more if it can fault.
   int64_t max_binding_bytes;  // What one load or store can span; 0 for no limit.
   int binding_alignment;      // In bytes.
+  bool caches_rows;           // It has few threads, each with a cache that holds a long row.
 } profile;
 
 // A kernel made ready to launch. Each executor's own type starts with this one.

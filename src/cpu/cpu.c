@@ -178,7 +178,8 @@ wgops_status cpu_open(const wgops_device_options *options, wgops_device **out_de
   cpu->team = host_thread_limit();
   if (options->threads > 0) cpu->team = (int)min64(cpu->team, options->threads);
   cpu->device.executor = &cpu_executor;
-  cpu->device.profile = (profile){.max_bindings = MAX_INSTRUCTIONS, .binding_alignment = 1};
+  cpu->device.profile =
+      (profile){.max_bindings = MAX_INSTRUCTIONS, .binding_alignment = 1, .caches_rows = true};
   describe(simd, cpu->team, &cpu->device.info);
   *out_device = &cpu->device;
   return WGOPS_OK;

@@ -49,7 +49,7 @@ static wgops_status check_step(const wgops_graph *graph, const schedule *schedul
 
 static wgops_status plan(const wgops_graph *graph, wgops_tensor *const *inputs, expr_graph *exprs,
                          schedule *schedule) {
-  TRY(graph_lower(graph, inputs, reference_evaluate, exprs));
+  TRY(graph_lower(graph, inputs, reference_evaluate, false, exprs));
   for (int n = 0; n < exprs->output_count; n++) {
     const expr *output = exprs->outputs[n];
     TRY(check_size("output", wgops_graph_output(graph, n)->name,

@@ -14,6 +14,7 @@ typedef struct builder {
   expr_evaluator evaluate;
   wgops_tensor *const *inputs;  // The graph's; or NULL, and then reading one sets `needs_inputs`.
   bool needs_inputs;
+  bool caches_rows;  // As in the device's profile.
   wgops_status status;
   int node;  // These two go into each new expression.
   const char *origin;

@@ -5,7 +5,8 @@ enum {
   COLUMNS_PER_GROUP = 32,
   ENOUGH_GROUPS = 128,
   MOST_GROUPS = 1024,           // That cutting aims for.
-  LARGEST_WHOLE_GROUP = 16384,  // In elements, as is the next.
+  LARGEST_WHOLE_GROUP = 16384,  // In elements, as are the next two.
+  LARGEST_CACHED_ROW = 1 << 18,
   SMALLEST_CHUNK = 4096,
   CHUNK_ALIGNMENT = 16,
 };
@@ -81,9 +82,14 @@ static run last_run(const expr *x, uint32_t axes) {
   return (run){first, end, all, shape_product(&x->shape, first, end) == all.length};
 }
 
+static int64_t reduction_stride(const builder *b, block block) {
+  return b->caches_rows && block.length * block.inner <= LARGEST_CACHED_ROW ? 0
+                                                                            : chunk_stride(block);
+}
+
 chunks chunks_along(builder *b, expr *x, uint32_t axes) {
   run run = last_run(x, axes);
-  int64_t stride = run.is_all ? chunk_stride(run.all) : 0;
+  int64_t stride = run.is_all ? reduction_stride(b, run.all) : 0;
   return stride ? cut(b, x, run.all, stride, run.all.length % stride) : (chunks){0};
 }
 
@@ -132,7 +138,7 @@ expr *reduce_along(builder *b, primitive prim, expr *x, uint32_t axes) {
                         &shape);
   }
   run run = last_run(x, axes);
-  if (chunk_stride(run.all)) {
+  if (reduction_stride(b, run.all)) {
     return reduce_along(b, prim, reduce_along(b, prim, x, axis_span(run.first, run.end)), axes);
   }
   return reduce_whole(b, prim, run.is_all ? x : bring_together(b, x, axes, run.end), run.all,
@@ -183,14 +189,15 @@ static expr *place_by_key(builder *b, primitive prim, expr *x, int axis, bool ta
 expr *place_of_best(builder *b, primitive prim, expr *x, int axis, bool takes_last) {
   x = widen_for_sums(b, x);
   wgops_dtype dtype = index_dtype(x->shape.dims[axis]);
-  if (wgops_dtype_bits(x->op.dtype) == 32 && dtype == WGOPS_I32) {
+  if (!b->caches_rows && wgops_dtype_bits(x->op.dtype) == 32 && dtype == WGOPS_I32) {
     return place_by_key(b, prim, x, axis, takes_last);
   }
   expr *is_best = EXPR(b, EQUAL, x, reduce_along(b, prim, x, 1U << axis));
-  is_best = EXPR(b, OR, is_best, EXPR(b, NOT, EXPR(b, EQUAL, x, x)));
   primitive pick = takes_last ? PRIM_MAX : PRIM_MIN;
-  expr *place = index_along(b, dtype, &x->shape, axis);
-  place = EXPR(b, SELECT, is_best, place, expr_neutral(b, pick, dtype));
+  expr *place = index_along(b, dtype, &x->shape, axis), *otherwise = expr_neutral(b, pick, dtype);
+  if (dtype_is_float(x->op.dtype))
+    otherwise = EXPR(b, SELECT, EXPR(b, EQUAL, x, x), otherwise, place);
+  place = EXPR(b, SELECT, is_best, place, otherwise);
   return reduce_along(b, pick, place, 1U << axis);
 }
 

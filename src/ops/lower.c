@@ -184,7 +184,7 @@ static wgops_status lower_values(builder *b, const wgops_graph *graph, expr **ou
 }
 
 wgops_status graph_lower(const wgops_graph *graph, wgops_tensor *const *inputs,
-                         expr_evaluator evaluate, expr_graph *out_exprs) {
+                         expr_evaluator evaluate, bool caches_rows, expr_graph *out_exprs) {
   *out_exprs = (expr_graph){.output_count = graph->outputs.count};
   arena *arena = &out_exprs->arena;
   if (inputs) TRY(check_inputs(graph, inputs, arena));
@@ -195,8 +195,12 @@ wgops_status graph_lower(const wgops_graph *graph, wgops_tensor *const *inputs,
   out_exprs->read_inputs = ARENA_NEW(arena, const void *, graph->inputs.count);
   if (!values || !outputs || !out_exprs->read_inputs) return WGOPS_OUT_OF_MEMORY;
 
-  builder b = {
-      .graph = out_exprs, .evaluate = evaluate, .inputs = inputs, .node = -1, .origin = ""};
+  builder b = {.graph = out_exprs,
+               .evaluate = evaluate,
+               .inputs = inputs,
+               .caches_rows = caches_rows,
+               .node = -1,
+               .origin = ""};
   wgops_status status = lower_values(&b, graph, values);
   if (status != WGOPS_OK) return b.needs_inputs ? WGOPS_OK : status;
   for (int i = 0; i < graph->outputs.count; i++)

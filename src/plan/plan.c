@@ -118,7 +118,8 @@ static void cache_schedule(wgops_plan *plan, schedule *schedule) {
 // Without `inputs` it goes by the graph's ports, and adds nothing if they leave something open.
 static wgops_status add_schedule(wgops_plan *plan, wgops_tensor *const *inputs) {
   expr_graph exprs = {0};
-  wgops_status status = graph_lower(plan->graph, inputs, reference_evaluate, &exprs);
+  wgops_status status = graph_lower(plan->graph, inputs, reference_evaluate,
+                                    plan->device->profile.caches_rows, &exprs);
   if (status == WGOPS_OK && exprs.outputs) {
     schedule *schedule = calloc(1, sizeof *schedule);
     status = schedule ? build(plan, inputs, &exprs, schedule) : fail_no_memory();

@@ -35,7 +35,7 @@ static wgops_status begin_graph(wgops_graph *graph, evaluation *evaluation, expr
   }
   TRY(graph_freeze(graph));
   wgops_graph_release(graph);  // The caller's own reference outlasts this call.
-  TRY(graph_lower(graph, evaluation->inputs, reference_evaluate, out_exprs));
+  TRY(graph_lower(graph, evaluation->inputs, reference_evaluate, false, out_exprs));
   return evaluation_begin(evaluation, out_exprs);
 }
 

@@ -75,7 +75,7 @@ static bool infer(const wgops_op *op, const typed_value *args, int count, typed_
   // A misspelt name or attribute must not pass for a refusal of the arguments.
   assert_int_equal(graph_freeze(graph), WGOPS_OK);
   expr_graph exprs = {0};
-  bool is_taken = graph_lower(graph, NULL, reference_evaluate, &exprs) == WGOPS_OK;
+  bool is_taken = graph_lower(graph, NULL, reference_evaluate, false, &exprs) == WGOPS_OK;
   if (is_taken)
     *out_result = (typed_value){{0}, exprs.outputs[0]->op.dtype, exprs.outputs[0]->shape};
   arena_free(&exprs.arena);
