@@ -9,6 +9,7 @@
 #include "core/numbers.h"
 #include "core/team.h"
 #include "cpu/cpu.h"
+#include "cpu/simd.h"
 #include "ir/kernel.h"
 #include "reference/value.h"
 #include "support/random.h"
@@ -289,6 +290,42 @@ static void chains_primitives(void **state) {
   }
 }
 
+// `inputs` has the instruction for each operand that has been met, or -1.
+static int add_pattern(sketch *sketch, const pattern *pattern, wgops_dtype dtype, int *inputs) {
+  if (!pattern->args[0]) {
+    int *input = &inputs[pattern->operand];
+    return *input = *input < 0 ? add_input(sketch, dtype) : *input;
+  }
+  primitive prim = pattern->prim;
+  int args[MAX_ARGS] = {0};
+  for (int k = 0; k < primitives[prim].arg_count; k++) {
+    args[k] = add_pattern(sketch, pattern->args[k], pattern->from ? pattern->from : dtype, inputs);
+  }
+  bool compares = prim == PRIM_EQUAL || prim == PRIM_LESS || prim == PRIM_LESS_EQUAL;
+  operation op = {.prim = prim, .dtype = pattern->to ? pattern->to : compares ? WGOPS_BOOL : dtype};
+  return add(sketch, op, args[0], args[1], args[2]);
+}
+
+static bool is_exact(const pattern *pattern) {
+  bool exact = !pattern->args[0] || primitives[pattern->prim].ulps <= 0.5;
+  for (int k = 0; k < MAX_ARGS && pattern->args[k]; k++) exact &= is_exact(pattern->args[k]);
+  return exact;
+}
+
+static void fused_loops_match_their_parts(void **state) {
+  const simd *simd = NULL;
+  assert_int_equal(simd_choose(&simd), WGOPS_OK);
+  for (const fusion *fusion = simd->fusions; fusion->pattern; fusion++) {
+    for (int64_t count = 5; count < 5000 && is_exact(fusion->pattern); count *= 21) {
+      sketch sketch;
+      begin(&sketch, 1, &count);
+      int inputs[MAX_OPERANDS] = {-1, -1, -1, -1, -1};
+      add_output(&sketch, add_pattern(&sketch, fusion->pattern, fusion->dtype, inputs));
+      check(*state, &sketch, (wgops_tuning){0});
+    }
+  }
+}
+
 // ---- Traversal --------------------------------------------------------------------------------
 
 // Broadcasts, reverses, skips, transposes and windows the access at random.
@@ -387,8 +424,11 @@ static int close_device(void **state) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(casts_every_pair),         cmocka_unit_test(computes_every_primitive),
-      cmocka_unit_test(computes_moderate_values), cmocka_unit_test(chains_primitives),
+      cmocka_unit_test(casts_every_pair),
+      cmocka_unit_test(computes_every_primitive),
+      cmocka_unit_test(computes_moderate_values),
+      cmocka_unit_test(chains_primitives),
+      cmocka_unit_test(fused_loops_match_their_parts),
       cmocka_unit_test(traverses_any_layout),
   };
 #ifdef __x86_64__

@@ -112,6 +112,20 @@ static void running_sums_take_any_axis_and_source(void **state) {
   }
 }
 
+// A CPU keeps the first of these rows whole and cuts the second, and a GPU cuts both.
+static void long_rows_are_right_whole_or_cut(void **state) {
+  const char *ops[] = {"ArgMax", "ArgMin", "Softmax", "ReduceSum"};
+  for (int round = 0; round < 2 * COUNT_OF(ops); round++) {
+    trial t = trial_begin(round);
+    wgops_shape shape = WGOPS_SHAPE(round % 2 ? 270001 : 50257);
+    bool has_nans = round < 2;
+    wgops_tensor *x =
+        has_nans ? random_tensor(WGOPS_F32, shape) : random_integers(WGOPS_F32, shape, -9, 9);
+    trial_finish(&t, APPLY(&t, &(wgops_op){ops[round / 2]}, trial_input(&t, x)), NULL,
+                 ON_CPUS | ON_GPU);
+  }
+}
+
 // The divisors just past each row are zeros that the slice may leave out.
 static void only_real_points_fault(void **state) {
   enum { ROWS = 3, WIDTH = 41 };
@@ -137,6 +151,7 @@ int main(void) {
       cmocka_unit_test(softmax_takes_any_axis_and_source),
       cmocka_unit_test(points_are_stored_in_any_dtype),
       cmocka_unit_test(running_sums_take_any_axis_and_source),
+      cmocka_unit_test(long_rows_are_right_whole_or_cut),
       cmocka_unit_test(only_real_points_fault),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
