@@ -37,8 +37,11 @@ static void release_adapters(adapters *found) {
   if (found->instance) wgpuInstanceRelease(found->instance);
 }
 
+// WebGPU does not tell how much memory there is. Without a bound, an absurd tensor would fill the
+// device, and then the host, before it failed.
 uint64_t largest_tensor(const WGPULimits *limits) {
-  return (limits->maxBufferSize >> 52 ? 1ULL << 52 : limits->maxBufferSize) & ~255ULL;
+  const uint64_t most = 64ULL << 30;
+  return (limits->maxBufferSize < most ? limits->maxBufferSize : most) & ~255ULL;
 }
 
 void describe_adapter(WGPUAdapter adapter, wgops_device_info *out_info) {
