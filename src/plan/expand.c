@@ -109,7 +109,7 @@ static void need(const fuser *fuser, needs *needs, const expr *e, const element_
 static bool find_needs(const fuser *fuser, slot *slot, needs *out_needs) {
   const expr *e = slot->expr;
   element_access parts[2];
-  out_needs->count = 0;
+  out_needs->count = out_needs->join_axis = 0;
   switch (e->op.prim) {
     case PRIM_VIEW:
       if (e->args[1] && slot->access.term_count == MAX_TERMS) return false;
