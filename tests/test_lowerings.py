@@ -163,10 +163,18 @@ def long_row_cases():
     yield case("LogSoftmax", [floats(3, 32768)])
     yield case("CumSum", [whole(2, 40009)], np.int32(1))
     yield case("CumSum", [whole(9000, 5)], np.int32(0), exclusive=1, reverse=1)
-    x = floats(2, 3, 32768) + np.arange(32768, dtype=np.float32) / 4096
-    y = (x - x.mean(2, np.float64, keepdims=True)) / x.std(2, np.float64, keepdims=True) + 9
-    scale, bias = np.float32([1] * 3), np.float32([9] * 3)
-    yield case("InstanceNormalization", [x], scale, bias, expected=y.astype(np.float32))
+    for shape, axes in ((2, 3, 32768), 2), ((1, 3, 270001), 2), ((3, 2, 20011), (0, 2)):
+        x = floats(*shape) + np.linspace(0, 8, np.prod(shape), dtype=np.float32).reshape(shape)
+        y = (x - x.mean(axes, np.float64, keepdims=True)) / x.std(axes, np.float64, keepdims=True)
+        if axes == 2:
+            scale, bias = np.float32([1] * 3), np.float32([9] * 3)
+            yield case("InstanceNormalization", [x], scale, bias, expected=np.float32(y + 9))
+        else:
+            one, nine = np.float32([1, 1]), np.float32([9, 9])
+            yield case(
+                "BatchNormalization", [x], one, nine, one, one,
+                training_mode=1, expected=np.float32(y + 9),
+            )  # fmt: skip
     x = np.stack([x.ravel(), np.full(x.size, -np.inf), np.where(x.ravel() > 9, np.inf, 0)])
     y = np.logaddexp.reduce(x, 1, keepdims=True).astype(np.float32)
     yield case("ReduceLogSumExp", [x.astype(np.float32)], ints(1), expected=y)

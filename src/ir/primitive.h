@@ -121,7 +121,8 @@ enum {
   //   EXP be off by 2|x| more ULP, and give zero below 2^-125;
   //   ERF be off by 2^-22, however small the result;
   //   DIV be off by 3 ULP, and give zero for a divisor past 2^126;
-  //   MIN and MAX give anything for a NaN, which the formula must then carry by another way.
+  //   MIN and MAX, in a REDUCE too, give anything for a NaN, which must then be carried another
+  //   way.
   ROUGH = 32,
   SELECT_DISJOINT = 64,  // The side that is not chosen is zero bits, so the two may just be ORed.
 };

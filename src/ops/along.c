@@ -4,10 +4,13 @@
 enum {
   COLUMNS_PER_GROUP = 32,
   ENOUGH_GROUPS = 128,
-  MOST_GROUPS = 1024,           // That cutting aims for.
-  LARGEST_WHOLE_GROUP = 16384,  // In elements, as are the next two.
+  MOST_GROUPS = 512,  // That cutting aims for.
+  // These count the elements that one workgroup gets through in the time that cutting would add:
+  // with one light pass over them, and with more work than that.
+  WORTH_CUTTING_LIGHT = 65536,
+  WORTH_CUTTING = 24576,
+  SMALLEST_CHUNK = 1024,
   LARGEST_CACHED_ROW = 1 << 18,
-  SMALLEST_CHUNK = 4096,
   CHUNK_ALIGNMENT = 16,
 };
 
@@ -35,10 +38,14 @@ static block block_of(const wgops_shape *shape, int first, int end) {
 }
 
 // How far apart chunks start, chosen to leave the least over; or 0 to keep rows whole.
-static int64_t chunk_stride(block block) {
+static int64_t chunk_stride(block block, int64_t worth_cutting) {
   int64_t columns = min64(block.inner, COLUMNS_PER_GROUP);
   int64_t groups = block.outer * ceil_div(block.inner, COLUMNS_PER_GROUP);
-  if (!groups || groups >= ENOUGH_GROUPS || block.length * columns <= LARGEST_WHOLE_GROUP) return 0;
+  if (!groups || groups >= ENOUGH_GROUPS) return 0;
+  int64_t spared = block.length * columns / ENOUGH_GROUPS * (ENOUGH_GROUPS - groups);
+  bool has_vectors =
+      block.length * block.inner % 4 == 0;  // Without them a workgroup is half as fast.
+  if (spared <= worth_cutting / (has_vectors ? 1 : 2)) return 0;
   int64_t least = max64(SMALLEST_CHUNK / columns, block.length / (MOST_GROUPS / groups));
   int64_t best = least = round_up(least, CHUNK_ALIGNMENT);
   int64_t most = least + min64(least, SMALLEST_CHUNK);
@@ -82,15 +89,25 @@ static run last_run(const expr *x, uint32_t axes) {
   return (run){first, end, all, shape_product(&x->shape, first, end) == all.length};
 }
 
-static int64_t reduction_stride(const builder *b, block block) {
-  return b->caches_rows && block.length * block.inner <= LARGEST_CACHED_ROW ? 0
-                                                                            : chunk_stride(block);
+static int64_t reduction_stride(const builder *b, block block, int64_t worth_cutting) {
+  bool is_cached = b->caches_rows && block.length * block.inner <= LARGEST_CACHED_ROW;
+  return is_cached ? 0 : chunk_stride(block, worth_cutting);
+}
+
+static chunks cut_run(builder *b, expr *x, run run, int64_t stride) {
+  return stride && run.is_all ? cut(b, x, run.all, stride, run.all.length % stride) : (chunks){0};
 }
 
 chunks chunks_along(builder *b, expr *x, uint32_t axes) {
   run run = last_run(x, axes);
-  int64_t stride = run.is_all ? reduction_stride(b, run.all) : 0;
-  return stride ? cut(b, x, run.all, stride, run.all.length % stride) : (chunks){0};
+  return cut_run(b, x, run, reduction_stride(b, run.all, WORTH_CUTTING));
+}
+
+uint32_t first_stage_axes(const builder *b, const expr *x, uint32_t axes) {
+  run run = last_run(x, axes);
+  return !run.is_all && reduction_stride(b, run.all, WORTH_CUTTING)
+             ? axes & axis_span(run.first, run.end)
+             : axes;
 }
 
 // ---- Reductions -------------------------------------------------------------------------------
@@ -101,13 +118,26 @@ static expr *reduce_whole(builder *b, primitive prim, expr *x, block block,
   return expr_reduce(b, prim, &rows, block.length, shape);
 }
 
+// How many places each chunk shares with the one before.
+static expr *shared_places(builder *b, chunks chunks) {
+  wgops_dtype dtype = index_dtype(chunks.x->shape.dims[2]);
+  if (!chunks.overlap) return expr_number(b, dtype, 0);
+  expr *is_later =
+      EXPR(b, MIN, index_along(b, dtype, &chunks.x->shape, 1), expr_number(b, dtype, 1));
+  return EXPR(b, MUL, is_later, expr_number(b, dtype, (double)chunks.overlap));
+}
+
+expr *chunk_lengths(builder *b, chunks chunks) {
+  expr *shared = shared_places(b, chunks);
+  expr *whole = expr_number(b, shared->op.dtype, (double)chunks.x->shape.dims[2]);
+  return expr_cast(b, EXPR(b, SUB, whole, shared), chunks.x->op.dtype, 0);
+}
+
 expr *reduce_chunks(builder *b, primitive prim, chunks chunks) {
   expr *x = chunks.x;
   if (chunks.overlap && prim != PRIM_MIN && prim != PRIM_MAX) {
-    wgops_dtype dtype = index_dtype(x->shape.dims[2]);
-    expr *shared = EXPR(b, MIN, index_along(b, dtype, &x->shape, 1), expr_number(b, dtype, 1));
-    shared = EXPR(b, MUL, shared, expr_number(b, dtype, (double)chunks.overlap));
-    expr *is_shared = EXPR(b, LESS, index_along(b, dtype, &x->shape, 2), shared);
+    expr *shared = shared_places(b, chunks);
+    expr *is_shared = EXPR(b, LESS, index_along(b, shared->op.dtype, &x->shape, 2), shared);
     x = EXPR(b, SELECT, is_shared, expr_neutral(b, prim, x->op.dtype), x);
   }
   wgops_shape shape = reduced_shape(x->shape, WITHIN_CHUNKS);
@@ -132,13 +162,15 @@ expr *reduce_along(builder *b, primitive prim, expr *x, uint32_t axes) {
   wgops_shape shape = reduced_shape(x->shape, axes);
   if (!builder_accepts(b, &shape) || shape_equal(&shape, &x->shape)) return x;
   if (!x->count) return expr_broadcast(b, expr_neutral(b, prim, x->op.dtype), &shape);
-  chunks chunks = chunks_along(b, x, axes);
+  run run = last_run(x, axes);
+  int64_t stride = reduction_stride(
+      b, run.all, wgops_dtype_bits(x->op.dtype) > 32 ? WORTH_CUTTING : WORTH_CUTTING_LIGHT);
+  chunks chunks = cut_run(b, x, run, stride);
   if (chunks.x) {
     return expr_reshape(b, reduce_along(b, prim, reduce_chunks(b, prim, chunks), ACROSS_CHUNKS),
                         &shape);
   }
-  run run = last_run(x, axes);
-  if (reduction_stride(b, run.all)) {
+  if (stride) {
     return reduce_along(b, prim, reduce_along(b, prim, x, axis_span(run.first, run.end)), axes);
   }
   return reduce_whole(b, prim, run.is_all ? x : bring_together(b, x, axes, run.end), run.all,
@@ -175,12 +207,12 @@ static expr *merit_of(builder *b, primitive prim, expr *x) {
   return EXPR(b, SELECT, EXPR(b, LESS, infinity, magnitude), word(b, UINT32_MAX), merit);
 }
 
-// One pass, over keys with the merit in the high word and the place in the low.
-static expr *place_by_key(builder *b, primitive prim, expr *x, int axis, bool takes_last) {
+// Keys with the merit in the high word and the place in the low cost more, but take one pass.
+static expr *place_by_key(builder *b, expr *merit, int axis, bool takes_last) {
   expr *flip = word(b, takes_last ? 0 : UINT32_MAX);
-  expr *place = expr_bitcast(b, index_along(b, WGOPS_I32, &x->shape, axis), WGOPS_U32);
+  expr *place = expr_bitcast(b, index_along(b, WGOPS_I32, &merit->shape, axis), WGOPS_U32);
   expr *low = expr_cast(b, EXPR(b, XOR, place, flip), WGOPS_U64, 0);
-  expr *high = expr_cast(b, merit_of(b, prim, x), WGOPS_U64, 0);
+  expr *high = expr_cast(b, merit, WGOPS_U64, 0);
   expr *key = EXPR(b, OR, EXPR(b, SHIFT_LEFT, high, expr_number(b, WGOPS_U64, 32)), low);
   expr *best = expr_cast(b, reduce_along(b, PRIM_MAX, key, 1U << axis), WGOPS_U32, 0);
   return expr_bitcast(b, EXPR(b, XOR, best, flip), WGOPS_I32);
@@ -189,8 +221,11 @@ static expr *place_by_key(builder *b, primitive prim, expr *x, int axis, bool ta
 expr *place_of_best(builder *b, primitive prim, expr *x, int axis, bool takes_last) {
   x = widen_for_sums(b, x);
   wgops_dtype dtype = index_dtype(x->shape.dims[axis]);
-  if (!b->caches_rows && wgops_dtype_bits(x->op.dtype) == 32 && dtype == WGOPS_I32) {
-    return place_by_key(b, prim, x, axis, takes_last);
+  if (!b->caches_rows && wgops_dtype_bits(x->op.dtype) == 32) {
+    x = merit_of(b, prim, x);
+    prim = PRIM_MAX;
+    bool is_cut = chunk_stride(block_of(&x->shape, axis, axis + 1), WORTH_CUTTING);
+    if (is_cut && dtype == WGOPS_I32) return place_by_key(b, x, axis, takes_last);
   }
   expr *is_best = EXPR(b, EQUAL, x, reduce_along(b, prim, x, 1U << axis));
   primitive pick = takes_last ? PRIM_MAX : PRIM_MIN;
@@ -235,7 +270,7 @@ expr *scan_along(builder *b, expr *x, int axis, bool is_exclusive) {
   if (b->status != WGOPS_OK || !x->count) return x;
   if (is_exclusive) x = delayed(b, x, axis);
   block block = block_of(&x->shape, axis, axis + 1);
-  int64_t stride = chunk_stride(block);
+  int64_t stride = chunk_stride(block, WORTH_CUTTING);
   if (!stride) return expr_scan(b, x, axis);
   return expr_reshape(b, scan_in_chunks(b, x, block, divisor_near(block.length, stride)),
                       &x->shape);

@@ -27,8 +27,13 @@ typedef struct chunks {
 enum { ACROSS_CHUNKS = 1 << 1, WITHIN_CHUNKS = 1 << 2 };
 
 chunks chunks_along(builder *b, expr *x, uint32_t axes);
+// All of `axes`; or, if they are not adjacent and rows are worth cutting, only their last run.
+uint32_t first_stage_axes(const builder *b, const expr *x, uint32_t axes);
 // Reduces each chunk, leaving out what it shares with the one before.
 expr *reduce_chunks(builder *b, primitive prim, chunks chunks);
+
+// How many elements of each chunk that takes, in their own dtype.
+expr *chunk_lengths(builder *b, chunks chunks);
 
 // The place of each element along `axis`, in a shape that broadcasts to `shape`.
 expr *index_along(builder *b, wgops_dtype dtype, const wgops_shape *shape, int axis);

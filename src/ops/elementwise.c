@@ -174,7 +174,7 @@ const op_row elementwise_ops[] = {
     {"PRelu", 7, "x slope", {NUMBERS}, .formula = "x < 0 ? slope * x : x"},
     {"ThresholdedRelu", 10, "x", {FLOATS}, .formula = "x > alpha ? x : 0", .attrs = "alpha=1"},
     {"Elu", 1, "x", {FLOATS}, .formula = "x < 0 ? alpha * expm1(x) : x", .attrs = "alpha=1"},
-    {"Celu", 12, "x", {FLOATS}, .formula = "x < 0 ? alpha * expm1(x / alpha) : x",
+    {"Celu", 12, "x", {FLOATS}, .formula = "x < 0 ? alpha * expm1(rough_div(x, alpha)) : x",
      .attrs = "alpha=1"},
     {"Selu", 6, "x", {FLOATS}, .formula = "gamma * (x < 0 ? alpha * expm1(x) : x)",
      .attrs = "alpha=1.6732631921768188 gamma=1.0507010221481323"},

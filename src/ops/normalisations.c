@@ -34,7 +34,8 @@ enum { MIDDLE_AXIS = 1 << 1 };
 static expr *lower_softmax(call *call) {
   builder *b = call->b;
   exponentials rows = exponentials_along(b, softmax_rows(call), MIDDLE_AXIS, false);
-  return as_input(call, EXPR(b, MUL, rows.each, reciprocal(b, rows.sum)));
+  expr *share = apply_roughly(b, PRIM_DIV, (expr *[MAX_ARGS]){like(b, rows.sum, 1), rows.sum});
+  return as_input(call, EXPR(b, MUL, rows.each, share));
 }
 
 static expr *lower_log_softmax(call *call) {

@@ -15,8 +15,14 @@ static exponentials shifted_by(builder *b, expr *x, expr *shift) {
                         NULL};
 }
 
+// A NaN in the row reaches the result by way of the sum, so its maximum need not keep one.
+static expr *rough_max(expr *max, const expr *of) {
+  if (max != of && max->op.prim == PRIM_REDUCE && max->op.dtype == WGOPS_F32) max->op.mode = ROUGH;
+  return max;
+}
+
 static expr *shift_for(builder *b, expr *x, uint32_t axes, bool shifts_finitely) {
-  expr *max = reduce_along(b, PRIM_MAX, x, axes);
+  expr *max = rough_max(reduce_along(b, PRIM_MAX, x, axes), x);
   return shifts_finitely ? nearest_finite(b, max) : max;
 }
 
@@ -27,7 +33,7 @@ exponentials exponentials_along(builder *b, expr *x, uint32_t axes, bool shifts_
     rows.sum = sum_along(b, rows.each, axes);
     return rows;
   }
-  expr *maxima = reduce_chunks(b, PRIM_MAX, chunks);
+  expr *maxima = rough_max(reduce_chunks(b, PRIM_MAX, chunks), x);
   // A mask can leave a whole chunk at minus infinity, which must count as nothing.
   chunks.x = shifted_by(b, chunks.x, nearest_finite(b, maxima)).each;
   expr *sums = reduce_chunks(b, PRIM_ADD, chunks);
@@ -40,21 +46,44 @@ exponentials exponentials_along(builder *b, expr *x, uint32_t axes, bool shifts_
   return rows;
 }
 
-static moments whole_moments(builder *b, expr *x, uint32_t axes, expr *own_variance) {
-  expr *mean = mean_along(b, x, axes);
+static expr *squared_distance(builder *b, expr *x, expr *mean) {
   expr *centred = EXPR(b, SUB, x, mean);
-  expr *squares = EXPR(b, MUL, centred, centred);
-  if (own_variance) squares = EXPR(b, ADD, squares, own_variance);
-  return (moments){mean, centred, mean_along(b, squares, axes)};
+  return EXPR(b, MUL, centred, centred);
+}
+
+// Each chunk's variance is about its own mean, so one kernel reads the rows.
+static moments moments_of_chunks(builder *b, chunks chunks, int64_t length) {
+  expr *lengths = chunk_lengths(b, chunks);
+  expr *sums = reduce_chunks(b, PRIM_ADD, chunks);
+  chunks.x = squared_distance(b, chunks.x, EXPR(b, DIV, sums, lengths));
+  expr *squares = reduce_chunks(b, PRIM_ADD, chunks);
+  expr *count = expr_number(b, sums->op.dtype, (double)length);
+  expr *mean = EXPR(b, DIV, sum_along(b, sums, ACROSS_CHUNKS), count);
+  expr *between = squared_distance(b, EXPR(b, DIV, sums, chunk_lengths(b, chunks)), mean);
+  squares = EXPR(b, ADD, squares, EXPR(b, MUL, between, chunk_lengths(b, chunks)));
+  return (moments){.mean = mean,
+                   .variance = EXPR(b, DIV, sum_along(b, squares, ACROSS_CHUNKS), count)};
 }
 
 moments moments_along(builder *b, expr *x, uint32_t axes) {
+  uint32_t first = first_stage_axes(b, x, axes);
   chunks chunks = chunks_along(b, x, axes);
-  // Only chunks of equal weight merge so simply.
-  if (!chunks.x || chunks.overlap) return whole_moments(b, x, axes, NULL);
-  moments parts = whole_moments(b, chunks.x, WITHIN_CHUNKS, NULL);
-  moments merged = whole_moments(b, parts.mean, ACROSS_CHUNKS, parts.variance);
-  wgops_shape shape = reduced_shape(x->shape, axes);
-  expr *mean = expr_reshape(b, merged.mean, &shape);
-  return (moments){mean, EXPR(b, SUB, x, mean), expr_reshape(b, merged.variance, &shape)};
+  moments all = {0};
+  if (chunks.x) {
+    wgops_shape shape = reduced_shape(x->shape, axes);
+    all = moments_of_chunks(b, chunks, x->count / shape_count(&shape));
+    all.mean = expr_reshape(b, all.mean, &shape);
+    all.variance = expr_reshape(b, all.variance, &shape);
+  } else if (first != axes) {
+    moments parts = moments_along(b, x, first);
+    all.mean = mean_along(b, parts.mean, axes);
+    expr *between = squared_distance(b, parts.mean, all.mean);
+    all.variance = mean_along(b, EXPR(b, ADD, parts.variance, between), axes);
+  } else {
+    all.mean = mean_along(b, x, axes);
+    all.variance = mean_along(b, squared_distance(b, x, all.mean), axes);
+  }
+  // A difference of its own, since a shared one could be stored between kernels.
+  all.centred = EXPR(b, SUB, x, all.mean);
+  return all;
 }

@@ -7,6 +7,7 @@ typedef struct expr_state {
   slot *demands;
   const expr *unshaped;  // Itself, or what it is a reshape of.
   int output;            // The graph output that holds it, plus one.
+  int64_t row_length;    // If it is computed from the results of a REDUCE, how many each combines.
   int reads, cost;       // For one element, computed from scratch. Both saturate.
 } expr_state;
 

@@ -44,6 +44,13 @@ static bool is_trivial(const expr *e, const expr_state *state) {
   return state->reads <= 1 && state->cost <= CHEAP && !(e->op.mode & CAST_IMPLIED);
 }
 
+// Spread over other rows than its own, a reduction has a kernel to itself, which may as well finish
+// what follows from it.
+static bool follows_stored_reduction(const slot *slot, const expr_state *state) {
+  int64_t repeats = access_points(&slot->draft->kernel, &slot->access) / slot->expr->count;
+  return state->row_length && repeats > 1 && repeats != state->row_length;
+}
+
 static bool worth_computing_in_place(const fuser *fuser, const slot *slot, bool shared) {
   const expr *e = slot->expr;
   const expr_state *state = &fuser->states[e->id];
@@ -52,7 +59,7 @@ static bool worth_computing_in_place(const fuser *fuser, const slot *slot, bool 
   if (is_combining(e->op.prim)) return !shared;
   if (could_fault_falsely(fuser, slot)) return false;
   if (is_plain_view(e) || is_widening(e) || is_trivial(e, state)) return true;
-  if (shared) return false;
+  if (shared || follows_stored_reduction(slot, state)) return false;
   // Under a broadcast the work repeats, unless it is the same all along a row.
   const kernel *kernel = &slot->draft->kernel;
   bool repeats = access_points(kernel, &slot->access) > max64(e->count, SMALL_KERNEL) &&
@@ -143,12 +150,15 @@ static void survey(fuser *fuser) {
     state->unshaped = is_reshape(e) ? past_reshapes(fuser, e->args[0]) : e;
     if (is_combining(e->op.prim)) {
       state->reads = 1;  // It is stored before it is repeated.
+      state->row_length = e->op.prim == PRIM_REDUCE ? e->length : 0;
       continue;
     }
     state->reads = e->op.prim == PRIM_LOAD && e->count > 1;
     state->cost = primitives[e->op.prim].cost;
     for (int i = 0; i < MAX_ARGS && e->args[i]; i++) {
       const expr_state *arg = &fuser->states[e->args[i]->id];
+      if (e->args[i]->count == e->count)
+        state->row_length = max64(state->row_length, arg->row_length);
       state->reads = (int)min64(state->reads + arg->reads, INT16_MAX);
       state->cost = (int)min64(state->cost + arg->cost, INT16_MAX);
     }
