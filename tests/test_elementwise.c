@@ -52,10 +52,29 @@ static void algebra_is_not_simplified(void **state) {
   trial_end(&t);
 }
 
+// GPUs divide these as floats, where a whole quotient could come out just short.
+static void every_narrow_integer_divides_exactly(void **state) {
+  static const wgops_dtype dtypes[] = {WGOPS_I8, WGOPS_U8, WGOPS_I16, WGOPS_U16};
+  for (int i = 0; i < COUNT_OF(dtypes); i++) {
+    trial t = trial_begin(i);
+    int bits = wgops_dtype_bits(dtypes[i]);
+    wgops_tensor *all = random_tensor(WGOPS_I32, WGOPS_SHAPE(1 << bits));
+    for (int32_t n = 0; n < 1 << bits; n++) ((int32_t *)wgops_tensor_data(all))[n] = n;
+    wgops_value x = wgops_cast(t.graph, trial_input(&t, all), dtypes[i]);
+    wgops_tensor *some = random_integers(WGOPS_I32, WGOPS_SHAPE(bits == 8 ? 999 : 9, 1), -127, 127);
+    *(int32_t *)wgops_tensor_data(some) = 0;
+    wgops_value y = wgops_cast(t.graph, trial_input(&t, some), dtypes[i]);
+    t.status = WGOPS_BAD_VALUE;
+    trial_output(&t, wgops_binary(t.graph, "Mod", x, y), NULL);
+    trial_finish(&t, wgops_binary(t.graph, "Div", x, y), NULL, ON_GPU);
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(unary_operators_match_the_reference),
       cmocka_unit_test(binary_operators_match_the_reference),
+      cmocka_unit_test(every_narrow_integer_divides_exactly),
       cmocka_unit_test(algebra_is_not_simplified),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -146,8 +146,9 @@ static void call_scalar(text *value, const operation *op, wgops_dtype dtype,
   primitive prim = op->prim;
   bool as_unsigned = !dtype_is_float(dtype) && !heeds_sign(prim);
   wgops_dtype hub = as_unsigned ? unsigned_hub(dtype) : hub_of(dtype);
-  text_add(value, "%s%s_%s(", variant_prefix(op->mode), primitives[prim].name,
-           dtype_short_name(hub));
+  bool is_narrow = (prim == PRIM_DIV || prim == PRIM_REM) && wgops_dtype_bits(dtype) <= 16;
+  text_add(value, "%s%s_%s(", is_narrow ? "narrow_" : variant_prefix(op->mode),
+           primitives[prim].name, dtype_short_name(is_narrow ? WGOPS_I32 : hub));
   for (int i = 0; i < primitives[prim].arg_count; i++) {
     text arg = {0};
     text_add(&arg, "%s", args[i]);

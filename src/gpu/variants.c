@@ -21,9 +21,13 @@ static bool is_only_rounded(const kernel *kernel, int index) {
 static bool is_coarse(const kernel *kernel, int index) {
   const instruction *instruction = &kernel->instructions[index];
   switch (instruction->op.prim) {
+    case PRIM_ACOSH:
+    case PRIM_ASINH:
     case PRIM_ATAN:
+    case PRIM_ATANH:
     case PRIM_ERF:
     case PRIM_EXP:
+    case PRIM_POW:
     case PRIM_SQRT:
     case PRIM_TANH: return instruction->op.dtype == WGOPS_F32 && is_only_rounded(kernel, index);
     default:

@@ -42,3 +42,35 @@ fn coarse_atan_f32(x: f32) -> f32 {
   let p = cubic(cosine, -0.06689248, 0.27574024, -0.5417444, 0.760122);
   return times_sign(sine * quadratic(cosine, p, -0.9980121, 1.570788), x);
 }
+
+// The number whose hyperbolic sine and cosine these are. Past 2^40 the cosine may be anything.
+fn coarse_area(sine: f32, cosine: f32) -> f32 {
+  let is_large = sine > 0x1p40f;
+  let area = fma(log2(select(sine + cosine, sine, is_large)), LN2, select(0.0, LN2, is_large));
+  return select(area, sine, !is_between(sine, COARSE_LINEAR, F32_LARGEST));
+}
+
+fn coarse_asinh_f32(x: f32) -> f32 {
+  return times_sign(coarse_area(abs_f32(x), sqrt(fma(x, x, 1.0))), x);
+}
+
+fn coarse_acosh_f32(x: f32) -> f32 {
+  let excess = opaque(x - 1.0);
+  let sine = select(x, sqrt(excess * (x + 1.0)), bitcast<u32>(x) < bitcast<u32>(0x1p40f));
+  return nan_if(bitcast<i32>(x) < i32(F32_ONE), coarse_area(sine, x));
+}
+
+fn coarse_atanh_f32(x: f32) -> f32 {
+  let size = abs_f32(x);
+  let area = select(0.5 * LN2 * log2((1.0 + size) / opaque(1.0 - size)), size, size < COARSE_LINEAR);
+  let past = select(F32_NAN, F32_INFINITY, magnitude_bits(x) == F32_ONE);
+  return times_sign(select(area, from_bits(past), magnitude_bits(x) >= F32_ONE), x);
+}
+
+fn coarse_pow_f32(x: f32, y: f32) -> f32 {
+  let size = abs_f32(x);
+  if !log_is_usual(size) | (magnitude_bits(y) >= bitcast<u32>(0x1p22f)) { return pow_f32(x, y); }
+  let power = exp2(clamp(y * LOG2_E * usual_log(size), -200.0, 200.0));
+  let of_negative = nan_if(!equal_f32(round(y), y), times_sign(power, from_bits(u32(small_integer(y)) << 31u)));
+  return select(power, of_negative, bitcast<i32>(x) < 0);
+}

@@ -6,9 +6,10 @@ fn narrow_magnitude(size: u32, digits: u32, bias: u32) -> u32 {
   let least = (128u - bias) << 23u;
   let binade = max(size, least) & F32_INFINITY;
   // The last bit of this float is worth the format's, so adding it rounds and counts the steps.
-  let rounder = bitcast<f32>(binade) * power_of_two(23 - i32(digits));
-  let steps = bitcast<u32>(bitcast<f32>(size) + rounder);
-  return steps + (binade >> (23u - digits)) - (least >> (23u - digits));
+    // Starting the count at the bias turns float32's exponent into the format's.
+  let scale = power_of_two(23 - i32(digits)) + f32(bias);
+let steps = bitcast<u32>(fma(bitcast<f32>(binade), scale, bitcast<f32>(size)));
+  return steps + (binade >> (23u - digits));
 }
 
 fn widen_magnitude(size: u32, digits: u32, bias: u32) -> u32 {
@@ -62,9 +63,11 @@ fn lacks_negative_zero(tiny: TinyFloat) -> bool { return tiny.nan == 0x80u; }
 
 fn f32_to_tiny(x: u32, tiny: TinyFloat, mode: u32) -> u32 {
   let too_large = select(tiny.largest, tiny.overflow, (mode & CAST_OVERFLOWS) != 0u);
-  let size = min(x & ~SIGN_BIT, widen_magnitude(too_large, tiny.digits, tiny.bias));
-  let rounded = narrow_magnitude(size, tiny.digits, tiny.bias);
-  let code = select(rounded, tiny.nan, f32_is_nan(x)) & 0xffu;
+  let limit = bitcast<f32>(widen_magnitude(too_large, tiny.digits, tiny.bias));
+  let size = bitcast<u32>(min(abs(from_bits(x)), limit));
+    let rounded = narrow_magnitude(size, tiny.digits, tiny.bias);
+  let kept = (tiny.sign - 1u) | tiny.nan;
+  let code = select(rounded, tiny.nan, x * 2u > F32_INFINITY * 2u) & kept;
   let sign = (x >> countLeadingZeros(tiny.sign)) & tiny.sign;
   return select(code | sign, 0u, lacks_negative_zero(tiny) & (code == 0u));
 }
