@@ -41,6 +41,21 @@ static void any_size_layout_and_dtype_is_right(void **state) {
   }
 }
 
+// Rows of odd width share words, whose other bytes each store must leave alone.
+static void small_results_take_any_width(void **state) {
+  static const wgops_dtype dtypes[] = {WGOPS_F16, WGOPS_I8, WGOPS_BOOL, WGOPS_I4};
+  for (int seed = 0; seed < 12; seed++) {
+    trial t = trial_begin((uint64_t)seed);
+    int64_t width = 2 * random_int(1, 40) + 1;
+    wgops_value a = matrices(&t, WGOPS_F32, 2, random_int(1, 40), 8);
+    wgops_value b = matrices(&t, WGOPS_F32, 2, 8, width);
+    wgops_value bias =
+        wgops_cast(t.graph, small_input(&t, WGOPS_F16, WGOPS_SHAPE(width)), WGOPS_F32);
+    wgops_value sum = wgops_binary(t.graph, "Add", product(&t, a, b), bias);
+    trial_finish(&t, wgops_cast(t.graph, sum, dtypes[seed % COUNT_OF(dtypes)]), NULL, ON_GPU);
+  }
+}
+
 static void check_tuning(const trial *t, wgops_plan *plan, wgops_tensor *output,
                          const wgops_tuning *tuning) {
   assert_ok(wgops_plan_tune(plan, 0, tuning));
@@ -150,6 +165,7 @@ static void float64_is_sent_to_the_cpu(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(any_size_layout_and_dtype_is_right),
+      cmocka_unit_test(small_results_take_any_width),
       cmocka_unit_test(every_kind_of_tile_gives_the_same_result),
       cmocka_unit_test(results_can_be_stored_by_heads),
       cmocka_unit_test(an_infinity_at_the_last_depth_stays_one),

@@ -48,6 +48,13 @@ void sum_join(index_sum *sum, const index_sum *addend) {
   become(sum, widens ? "u32_to_u64(" : "", addend->name.text, widens ? ")" : "");
 }
 
+void sum_align(index_sum *sum, int multiple) {
+  code name = code_of("at%d", sum->shader->name_count++);
+  EMIT(sum->shader, sum->wide ? "  let %s = %s & vec2u(~%du, ~0u);\n" : "  let %s = %s & ~%du;\n",
+       name.text, sum->name.text, multiple - 1);
+  sum->name = name;
+}
+
 code sum_low(const index_sum *sum) {
   return code_of("%s%s", sum->name.text, sum->wide ? ".x" : "");
 }

@@ -17,6 +17,8 @@ void sum_add(index_sum *sum, const char *factor, int64_t stride);
 void sum_add_signed(index_sum *sum, const char *factor, int64_t stride);
 // `addend` may be wide only if `sum` is.
 void sum_join(index_sum *sum, const index_sum *addend);
+// Rounds it down to a multiple of a power of two.
+void sum_align(index_sum *sum, int multiple);
 // Its low 32 bits.
 code sum_low(const index_sum *sum);
 

@@ -10,10 +10,7 @@ static void locate_group(shader *shader, axis_group group, const char *index, in
   EMIT(shader, "  let %s = min(%s, %s);\n", rest.text, index,
        shader_size(shader, group.extent - run).text);
   for (int axis = group.first + group.count - 1; axis > group.first; axis--) {
-    code above = code_of("above%d", axis);
-    shader_divide(shader, rest.text, shader->kernel->extents[axis], above.text,
-                  code_of("x%d_0", axis).text);
-    rest = above;
+    shader_take_digit(shader, &rest, shader->kernel->extents[axis], code_of("x%d_0", axis).text);
   }
   EMIT(shader, "  let x%d_0 = %s;\n", group.first, rest.text);
 }
@@ -86,44 +83,46 @@ static bool is_store(const kernel *kernel, int index) {
   return kernel->instructions[index].op.prim == PRIM_STORE;
 }
 
-static int choose_lanes(const product *product) {
+// Small elements that rows of odd width leave unaligned still go in quads, which may overhang.
+static packet choose_packet(const product *product) {
+  static const element_access row_starts = {0};
   const kernel *kernel = product->shader->kernel;
-  int lanes = QUAD;
+  packet packet = {.shader = product->shader, .lanes = QUAD, .anchor = &row_starts};
+  bool has_small_runs = product->right.outer.count == 1;
+  int widest = 0;
   for (int i = 0; i < kernel->count; i++) {
     if (!is_store(kernel, i)) continue;
     const instruction *store = &kernel->instructions[i];
-    lanes = (int)min64(lanes, 128 / wgops_dtype_bits(store->op.dtype));
-    while (lanes > 1 && !has_vectors(kernel, store->access, product->right.outer, lanes))
-      lanes /= 2;
+    widest = (int)max64(widest, wgops_dtype_bits(store->op.dtype));
+    has_small_runs &= store->access->strides[kernel->rank - 1] == 1;
+    while (packet.lanes > 1 &&
+           (packet.lanes * widest > 128 ||
+            !has_vectors(kernel, store->access, product->right.outer, packet.lanes))) {
+      packet.lanes /= 2;
+    }
   }
-  return lanes;
+  packet.overhangs = has_small_runs && packet.lanes * widest < 32;
+  if (packet.overhangs) packet.lanes = QUAD;
+  return packet;
 }
 
-// Packets past an edge repeat real ones, so that no branch holds back their loads. Their sums are
-// not the real ones, though, and so must not fault.
-static void locate_packet(const product *product, int lanes) {
+// Packets past an edge repeat real ones, so that no branch holds back their loads.
+static void locate_packet(const product *product, const packet *packet) {
   shader *shader = product->shader;
-  const kernel *kernel = shader->kernel;
   const axis_group groups[] = {product->left.outer, product->right.outer, product->batches};
   EMIT(shader, "  let live = all(at < vec3u(");
   for (int i = 0; i < COUNT_OF(groups); i++) {
     EMIT(shader, "%s, ", groups[i].count ? shader_size(shader, groups[i].extent).text : "1u");
   }
   EMIT(shader, "));\n");
-  for (int i = 0; i < kernel->count; i++) {
-    if (kernel->instructions[i].op.fault) EMIT(shader, "  if !live { return Packet(); }\n");
-  }
   locate_group(shader, product->batches, "at.z", 1);
   locate_group(shader, product->left.outer, "at.x", 1);
-  locate_group(shader, product->right.outer, "at.y", lanes);
-  if (!product->depth.first) EMIT(shader, "  let x0_0 = 0u;\n");
-  int64_t strides[MAX_AXES] = {0};
-  for (int64_t axis = kernel->rank - 1, stride = 1; axis >= 0; stride *= kernel->extents[axis--]) {
-    strides[axis] = stride;
+  locate_group(shader, product->right.outer, "at.y", packet->overhangs ? 1 : packet->lanes);
+  if (packet->overhangs) {
+    EMIT(shader, "  let width = %s;\n  let is_whole = false;\n  let aligned_column = at.y;\n",
+         shader_size(shader, product->right.outer.extent).text);
   }
-  index_sum flat = sum_start(shader, false, 0);
-  add_coordinates(&flat, strides);
-  EMIT(shader, "  let flat = %s;\n", flat.name.text);
+  if (!product->depth.first) EMIT(shader, "  let x0_0 = 0u;\n");
 }
 
 static void emit_instruction(const product *product, packet *packet, int index) {
@@ -154,23 +153,26 @@ int emit_epilogue(const product *product) {
   map.rank = (int)max64(whole->rank - 1, 1);
   shader->kernel = &map;
 
-  packet packet = {.shader = shader, .lanes = choose_lanes(product)};
-  EMIT(shader, "struct Packet { live: bool");
+  packet packet = choose_packet(product);
+  EMIT(shader, "struct Packet { live: bool, count: u32");
   for (int i = 0; i < map.count; i++) {
     if (!is_store(&map, i)) continue;
     EMIT(shader, ", at%d: %s, v%d: %s", i, spans_bindings(shader, i) ? "vec2u" : "u32", i,
          packet_store_type(&packet, i));
   }
   EMIT(shader, " }\n\nfn compute_packet(at: vec3u, sums: Quad, first: u32) -> Packet {\n");
-  locate_packet(product, packet.lanes);
+  locate_packet(product, &packet);
   EMIT(shader, "  var packet: Packet;\n  packet.live = live;\n");
+  if (packet.overhangs) EMIT(shader, "  packet.count = min(width - at.y, %du);\n", QUAD);
   for (int i = 0; i < map.count; i++) emit_instruction(product, &packet, i);
   EMIT(shader, "  return packet;\n}\n\n");
   EMIT(shader, "fn store_packet(packet: Packet) {\n  if !packet.live { return; }\n");
   for (int i = 0; i < map.count; i++) {
     if (!is_store(&map, i)) continue;
     index_sum at = {shader, spans_bindings(shader, i), code_of("packet.at%d", i)};
-    packet_store(&packet, i, code_of("packet.v%d", i).text, &at);
+    code value = code_of("packet.v%d", i);
+    packet.overhangs ? packet_store_run(&packet, i, value.text, &at, "packet.count")
+                     : packet_store(&packet, i, value.text, &at);
   }
   EMIT(shader, "}\n\n");
   shader->kernel = whole;

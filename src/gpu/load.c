@@ -29,23 +29,45 @@ static bool has_varying_term(const load *load) {
   return false;
 }
 
-// Skipping makes a load wait for its guard, which pays only if it saves real traffic.
+static bool waits_for_memory(const kernel *kernel, int index) {
+  bool waits[MAX_INSTRUCTIONS];
+  for (int i = 0; i <= index; i++) {
+    const instruction *value = &kernel->instructions[i];
+    waits[i] = value->op.prim == PRIM_LOAD && value->axes;
+    for (int arg = 0; arg < primitives[value->op.prim].arg_count; arg++)
+      waits[i] |= waits[value->args[arg]];
+  }
+  return waits[index];
+}
+
+// Skipping makes a load wait for its guard, which pays only if it saves real traffic. A guard that
+// differs between lanes is likely to spare whole packets if it comes from the coordinates alone.
 static bool is_worth_skipping(const load *load) {
+  const kernel *kernel = load->shader->kernel;
   int guard = load->instruction->guard;
-  if (guard < 0 || load->packet->forms[guard] != PER_ROW) return false;
-  int64_t low = 0;
-  int64_t high = 0;
-  access_bounds(load->shader->kernel, load->access, &low, &high);
-  return high - low >= kernel_points(load->shader->kernel) / 4;
+  if (guard < 0) return false;
+  if (load->packet->forms[guard] != PER_ROW &&
+      (waits_for_memory(kernel, guard) || kernel_can_fault(kernel) ||
+       kernel->instructions[guard].op.prim == PRIM_INSIDE))
+    return false;
+  return access_span(kernel, load->access) > kernel_points(kernel) / 4;
 }
 
 // Whether a place needs its element read at all; `axes` are those of the window to test.
 static code is_wanted(const load *load, uint32_t axes, place at) {
   code inside = packet_in_window(load->packet, load->access, axes, at);
   if (!is_worth_skipping(load)) return inside;
-  return code_of("%s & (%s %s 0u)", inside.text,
-                 packet_value(load->packet, load->instruction->guard, at).text,
-                 load->instruction->guard_value ? "!=" : "==");
+  int guard = load->instruction->guard;
+  bool is_for_all_lanes = at.lane < 0 && load->packet->forms[guard] != PER_ROW;
+  code name = code_of("wanted%d", load->shader->name_count++);
+  EMIT(load->shader, "  let %s = %s & (false", name.text, inside.text);
+  for (int lane = 0; lane < (is_for_all_lanes ? load->packet->lanes : 1); lane++) {
+    EMIT(load->shader, " | (%s %s 0u)",
+         packet_value(load->packet, guard, is_for_all_lanes ? (place){-1, lane} : at).text,
+         load->instruction->guard_value ? "!=" : "==");
+  }
+  EMIT(load->shader, ");\n");
+  return name;
 }
 
 // Whether every position is somewhere. Reading first and discarding after is safe in WGSL, and
@@ -108,9 +130,59 @@ static void load_per_row(load *load) {
   }
 }
 
+// Small elements that are whole words apart lie alike in their words.
+static void load_by_steps(const load *load, int64_t words) {
+  shader *shader = load->shader;
+  code first = row_index(load, 0, true).name;
+  code step = shader_size(shader, words);
+  for (int lane = 0; lane < load->packet->lanes; lane++) {
+    place at = {-1, lane};
+    code word = code_of("u32(i32(%s) >> %du) + %du * %s", first.text, floor_log2(32 / load->bits),
+                        lane, step.text);
+    emit_read(load, code_of("v%d_%d", load->index, lane).text, load->bits,
+              code_of("field(%s, %s, %du)", memory_at(&load->memory, word.text).text, first.text,
+                      load->bits),
+              is_wanted(load, UINT32_MAX, at), is_found(load, at));
+  }
+}
+
+bool turns_share_vectors(const kernel *kernel, const element_access *access, int axis, int turns) {
+  int64_t starts = access->offset;
+  for (int other = 0; other < kernel->rank; other++)
+    starts |= other == axis ? 0 : access->strides[other];
+  return access->strides[axis] == 1 && starts % turns == 0 && !access->term_count &&
+         !access_windowed_axes(kernel, access);
+}
+
+// Every turn reads the same vectors, which the compiler then does only once.
+static void load_across_turns(load *load) {
+  shader *shader = load->shader;
+  int turns = load->packet->turns;
+  load->memory =
+      bind_memory(shader, load->index, (int)max64((int64_t)load->bits * turns, 32), false);
+  index_sum sum = row_index(load, 0, true);
+  sum_add_signed(&sum, "(0u - turn)", 1);
+  sum_align(&sum, turns);
+  for (int lane = 0; lane < load->packet->lanes; lane++) {
+    if (lane) sum_add(&sum, "1u", load->access->strides[load->last]);
+    sum_align(&sum, turns);
+    code word = memory_unit(&load->memory, &sum, 0);
+    if (load->memory.unit_bits > 32) word = code_of("%s[turn * %du / 32u]", word.text, load->bits);
+    if (load->bits < 32)
+      word = code_of("field(%s, %s + turn, %du)", word.text, sum_low(&sum).text, load->bits);
+    EMIT(shader, "  let v%d_%d = %s;\n", load->index, lane, word.text);
+  }
+}
+
 static void load_per_lane(load *load) {
   const element_access *access = load->access;
   load->memory = bind_memory(load->shader, load->index, (int)max64(load->bits, 32), false);
+  int64_t step = access->strides[load->last] * load->bits;
+  if (load->bits >= 8 && load->bits < 32 && step % 32 == 0 && !load->packet->period &&
+      !load->memory.wide && !has_varying_term(load)) {
+    load_by_steps(load, step / 32);
+    return;
+  }
   code starts = code_of("start%d", load->index);
   for (int row = 0; row < packet_rows(load->packet); row++) {
     index_sum start = row_index(load, row, false);
@@ -138,8 +210,8 @@ static void load_vectors(load *load, bool dense) {
   load->memory = bind_memory(load->shader, load->index, unit_bits, false);
   index_sum sum = dense ? sum_start(load->shader, load->memory.wide,
                                     load->access->offset - load->memory.first_element)
-                        : row_index(load, 0, true);
-  if (dense) sum_add(&sum, "flat", 1);
+                        : row_index(load, 0, false);
+  dense ? sum_add(&sum, "flat", 1) : packet_add_aligned_column(load->packet, &sum);
   place at = {0, -1};
   code wanted = load->packet->period ? (code){"true"} : is_wanted(load, UINT32_MAX, at);
   code found = is_found(load, at);
@@ -186,32 +258,42 @@ static void read_run(const load *load, int row) {
        memory_at(&load->memory, "at").text, run.text, memory_at(&load->memory, "at + 1u").text);
 }
 
-static void place_run(const load *load, int row) {
-  shader *shader = load->shader;
-  code name = code_of("run%d_%d", load->index, row);
-  const char *run = name.text;
-  EMIT(shader, "  let %s = funnel_%d(%s_low, %s_high, %s_shift);\n", run, load->words, run, run,
-       run);
-  for (int word = 0; word < load->words; word++) {
-    code value = code_of("v%d_%d", load->index, word);
-    code part = code_of("%s[%d]", run, word);
-    if (packet_is_cut(load->packet, load->access)) {
-      part =
-          code_of("%s & bits_between(%s_lanes * %d - %d)", part.text, run, load->bits, word * 32);
-    }
-    if (row) part = packet_merge_rows(value.text, part.text, load->bits, word);
-    EMIT(shader, "  %s%s = %s;\n", row ? "" : "var ", value.text, part.text);
+// One word of a row's run, as it lies in the packet.
+static code run_word(const load *load, int row, int word) {
+  code run = code_of("run%d_%d", load->index, row);
+  if (!word) {
+    EMIT(load->shader, "  let %s = funnel_%d(%s_low, %s_high, %s_shift);\n", run.text, load->words,
+         run.text, run.text, run.text);
   }
+  if (!packet_is_cut(load->packet, load->access)) return code_of("%s[%d]", run.text, word);
+  return code_of("%s[%d] & bits_between(%s_lanes * %d - %d)", run.text, word, run.text, load->bits,
+                 word * 32);
 }
 
-// Both rows are read before either is used, so that their loads are in flight together.
+// The second row is placed first, or compilers would not read it until the first had arrived.
 static void load_runs(const load *load) {
+  shader *shader = load->shader;
+  int index = load->index;
   for (int row = 0; row < packet_rows(load->packet); row++) read_run(load, row);
-  place_run(load, 0);
-  if (!load->packet->period) return;
-  EMIT(load->shader, "  if split < %du {\n", load->packet->lanes);
-  place_run(load, 1);
-  EMIT(load->shader, "  }\n");
+  if (load->packet->period) {
+    EMIT(shader, "  var second%d = vec4u();\n  var is_second%d = vec4u();\n", index, index);
+    EMIT(shader, "  if split < %du {\n", load->packet->lanes);
+    for (int word = 0; word < load->words; word++) {
+      code part = run_word(load, 1, word);
+      EMIT(shader, "  second%d[%d] = %s;\n", index, word, part.text);
+      EMIT(shader, "  is_second%d[%d] = ~bits_below(i32(split) * %d - %d);\n", index, word,
+           load->bits, word * 32);
+    }
+    EMIT(shader, "  }\n");
+  }
+  for (int word = 0; word < load->words; word++) {
+    code part = run_word(load, 0, word);
+    if (load->packet->period) {
+      part =
+          code_of("blend(%s, second%d[%d], is_second%d[%d])", part.text, index, word, index, word);
+    }
+    EMIT(shader, "  let v%d_%d = %s;\n", index, word, part.text);
+  }
 }
 
 static value_form load_contiguous(load *load) {
@@ -250,13 +332,17 @@ void packet_load(packet *packet, int index) {
   if (!stride && !gathers_lanes && !packet_is_cut(packet, access)) {
     packet->forms[index] = PER_ROW;
     load_per_row(&load);
-  } else if (access_is_dense(kernel, access) && access->offset % packet->lanes == 0) {
+  } else if (packet->has_flat && access_is_dense(kernel, access) &&
+             access->offset % packet->lanes == 0) {
     packet->forms[index] = PACKED;
     load_vectors(&load, true);
   } else if (stride == 1 && !gathers_lanes) {
     packet->forms[index] = load_contiguous(&load);
   } else {
     packet->forms[index] = PER_LANE;
-    load_per_lane(&load);
+    bool is_shared = packet->turns > 1 && packet->stacked_axis >= 0 && !packet->period &&
+                     !packet->is_shifted && bits <= 32 &&
+                     turns_share_vectors(kernel, access, packet->stacked_axis, packet->turns);
+    is_shared ? load_across_turns(&load) : load_per_lane(&load);
   }
 }

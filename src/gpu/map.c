@@ -1,11 +1,11 @@
 // The map family: chooses how points fall into packets and threads, and fills in wgsl/map.wgsl.
+#include "gpu/map.h"
+
 #include <stdlib.h>
 
 #include "core/numbers.h"
-#include "gpu/address.h"
-#include "gpu/packet.h"
 
-enum { MOST_LANES = 16, TILE_THREADS = 256 };
+enum { MOST_LANES = 16, FEWEST_PER_SEAM = 8, NEIGHBOURS = 32 };
 
 static const int vector_counts[] = {1, 2, 4, 0};
 static const int tile_widths[] = {2, 4, 8, 16, 32, 0};
@@ -66,81 +66,134 @@ static int choose_lanes(shader *shader) {
   return store_offsets % lanes ? 1 : lanes;
 }
 
-// Sends neighbouring threads over a tile of two axes, so that loads and stores both use whole
-// sectors. Emits the coordinates and `flat`, and returns the number of packets with the tiles'
-// slack.
-static int64_t locate_in_tiles(packet *packet, int tall_axis) {
-  shader *shader = packet->shader;
-  const kernel *kernel = shader->kernel;
-  int last = kernel->rank - 1;
-  int64_t across = ceil_div(kernel->extents[last], packet->lanes);
-  int64_t down = kernel->extents[tall_axis];
-  int usual_width = down < 16 ? 32 : (int)max64(16 / packet->lanes, 4);
-  int64_t width = min64(shader_knob(shader, WGOPS_TILE, tile_widths, usual_width), across);
-  int64_t height = ceil_div(down, ceil_div(down, TILE_THREADS / width));
-  int64_t count = round_up(across, width) * round_up(down, height);
-  shader_divide(shader, "number", width, "in_tiles", "tile_x");
-  shader_divide(shader, "in_tiles", height, "tile", "tile_y");
-  shader_divide(shader, "tile", ceil_div(across, width), "tile_row", "left");
-  shader_divide(shader, "tile_row", ceil_div(down, height), "rest", "top");
-  EMIT(shader, "  let across = left * %s + tile_x;\n", shader_size(shader, width).text);
-  EMIT(shader, "  let down = top * %s + tile_y;\n", shader_size(shader, height).text);
-  code last_x = shader_size(shader, across - 1);
-  code last_y = shader_size(shader, down - 1);
-  EMIT(shader, "  live = live && across <= %s && down <= %s;\n", last_x.text, last_y.text);
-  // The coordinates of a row, which for ragged packets only serve to find where it starts.
-  const char *x = packet->period ? "y" : "x";
-  EMIT(shader, "  let %s%d_0 = min(down, %s);\n", x, tall_axis, last_y.text);
-  code rest = {"rest"};
-  index_sum start = sum_start(shader, false, 0);
-  for (int64_t axis = last - 1, stride = kernel->extents[last]; axis >= 0;
-       stride *= kernel->extents[axis--]) {
-    code coordinate = code_of("%s%d_0", x, (int)axis);
-    if (axis != tall_axis) {
-      code above = code_of("above%d", (int)axis);
-      shader_divide(shader, rest.text, kernel->extents[axis], above.text, coordinate.text);
-      count *= kernel->extents[axis];
-      rest = above;
-    }
-    sum_add(&start, coordinate.text, stride);
-  }
-  EMIT(shader, "  let %s%d_0 = min(across, %s) * %du;\n", x, last, last_x.text, packet->lanes);
-  if (!packet->period) {
-    EMIT(shader, "  let flat = %s + x%d_0;\n", start.name.text, last);
-    return count;
-  }
-  // A ragged packet belongs to the row that it starts in.
-  EMIT(shader, "  let end = %s + %s;\n", start.name.text,
-       shader_size(shader, kernel->extents[last]).text);
-  EMIT(shader, "  let aligned = (%s + y%d_0 + %du) & ~%du;\n", start.name.text, last,
-       packet->lanes - 1, packet->lanes - 1);
-  EMIT(shader, "  live = live && aligned < end;\n  let flat = select(0u, aligned, live);\n");
-  packet_locate(packet);
-  return count;
-}
-
 static bool is_store(const kernel *kernel, int index) {
   return kernel->instructions[index].op.prim == PRIM_STORE;
 }
 
-// Emits `Packet`, compute_packet() and store_packet(), and returns how many packets there are.
-static int64_t emit_packet_functions(packet *packet, int tall_axis) {
+// What turns along an outer axis would share: the loads that repeat along it.
+typedef struct sharing {
+  int axis;
+  int bits;      // In a point.
+  int64_t span;  // In elements. A large load gains the most, being too far to find in a cache.
+} sharing;
+
+static sharing sharing_along(const packet *packet, int axis, int turns) {
+  const kernel *kernel = packet->shader->kernel;
+  int last = kernel->rank - 1;
+  sharing shared = {.axis = axis};
+  bool wastes_turns = kernel->extents[axis] % turns && kernel->extents[axis] < 8LL * turns;
+  if (wastes_turns || packet->anchor->strides[axis] < (int64_t)NEIGHBOURS * packet->lanes)
+    return shared;
+  for (int i = 0; i < kernel->count; i++) {
+    const instruction *load = &kernel->instructions[i];
+    if (load->op.prim != PRIM_LOAD || !(load->axes >> last & 1) || load->axes >> axis & 1) continue;
+    shared.bits += wgops_dtype_bits(load->op.dtype);
+    shared.span += access_span(kernel, load->access);
+  }
+  return shared;
+}
+
+static sharing best_sharing(const packet *packet, int turns) {
+  sharing best = {.axis = -1};
+  for (int axis = packet->shader->kernel->rank - 2; axis >= 0 && !packet->period; axis--) {
+    sharing shared = sharing_along(packet, axis, turns);
+    if (shared.span > best.span) best = shared;
+  }
+  return best;
+}
+
+// More loads in flight hide latency, once there are enough threads to fill the device, and most of
+// all behind long arithmetic. Past the cache, though, memory is fastest when read strictly in
+// order.
+static int usual_turns(const packet *packet) {
+  const kernel *kernel = packet->shader->kernel;
+  int last = kernel->rank - 1;
+  int64_t packets = ceil_div(kernel_points(kernel), packet->lanes);
+  int cost = 0;
+  bool is_lengthy = false;  // Then its arithmetic hides latency already, and needs the registers.
+  int widest_load = 0;
+  for (int i = 0; i < kernel->count; i++) {
+    const instruction *step = &kernel->instructions[i];
+    if (!(step->axes >> last & 1)) continue;
+    cost += primitives[step->op.prim].cost * packet->lanes;
+    is_lengthy |= primitives[step->op.prim].cost >= 30;
+    bool repeats = step->axes != (2U << last) - 1;
+    if (step->op.prim == PRIM_LOAD && !repeats && packet_is_aligned(packet, step->access)) {
+      widest_load =
+          (int)max64(widest_load, (int64_t)wgops_dtype_bits(step->op.dtype) * packet->lanes);
+    }
+  }
+  if (packets >= 1 << 19 && best_sharing(packet, 4).bits * packet->lanes > 128) return 4;
+  if (packets >= 1 << 20 && cost > 128) return is_lengthy ? 2 : 4;
+  if (packets >= 1 << 21 && widest_load >= 128) return 1;
+  return packets >= 1 << 18 ? 2 : 1;
+}
+
+// Turns help a large transpose only by sharing the words that small elements come in.
+static int usual_turns_in_tiles(const packet *packet, int tall_axis) {
+  const kernel *kernel = packet->shader->kernel;
+  if (packet->period || kernel_points(kernel) < (int64_t)packet->lanes << 18) return 1;
+  for (int i = 0; i < kernel->count; i++) {
+    const instruction *load = &kernel->instructions[i];
+    int turns = (int)clamp64(32 / wgops_dtype_bits(load->op.dtype), 1, 4);
+    if (load->op.prim == PRIM_LOAD && turns_share_vectors(kernel, load->access, tall_axis, turns))
+      return turns;
+  }
+  return 1;
+}
+
+// Small elements that start within a word take many instructions for each row that a packet meets.
+static bool has_costly_seams(const packet *packet) {
+  const kernel *kernel = packet->shader->kernel;
+  int last = kernel->rank - 1;
+  if (kernel->extents[last] < (int64_t)FEWEST_PER_SEAM * packet->lanes) return false;
+  for (int i = 0; i < kernel->count; i++) {
+    const instruction *load = &kernel->instructions[i];
+    if (load->op.prim == PRIM_LOAD && load->axes >> last & 1 &&
+        wgops_dtype_bits(load->op.dtype) < 32 && !packet_is_aligned(packet, load->access))
+      return true;
+  }
+  return false;
+}
+
+static map_layout choose_layout(shader *shader) {
+  const kernel *kernel = shader->kernel;
+  map_layout layout = {.packet = {.shader = shader,
+                                  .lanes = choose_lanes(shader),
+                                  .has_flat = true,
+                                  .stacked_axis = -1},
+                       .tall_axis = transposed_axis(kernel)};
+  packet *packet = &layout.packet;
+  for (int i = 0; i < kernel->count; i++) {
+    if (is_store(kernel, i)) packet->anchor = kernel->instructions[i].access;
+  }
+  int64_t width = kernel->extents[kernel->rank - 1];
+  if (kernel->rank > 1 && width % packet->lanes) packet->period = (int)min64(width, packet->lanes);
+  bool is_tiled = layout.tall_axis >= 0;
+  packet->turns =
+      shader_knob(shader, WGOPS_VECTORS_PER_THREAD, vector_counts,
+                  is_tiled ? usual_turns_in_tiles(packet, layout.tall_axis) : usual_turns(packet));
+  layout.workgroup_size =
+      shader_knob(shader, WGOPS_WORKGROUP_SIZE, workgroup_sizes, packet->turns == 4 ? 128 : 256);
+  // A small map takes as long as its slowest thread, which setting the seams apart does not help.
+  if (packet->period && (is_tiled || (packet->turns > 1 && has_costly_seams(packet)))) {
+    packet->is_shifted = true;
+    packet->period = 0;
+  }
+  if (is_tiled) {
+    int usual = kernel->extents[layout.tall_axis] < 16 ? 32 : (int)max64(16 / packet->lanes, 4);
+    layout.tile_width = shader_knob(shader, WGOPS_TILE, tile_widths, usual);
+    if (packet->turns > 1 && !packet->is_shifted) packet->stacked_axis = layout.tall_axis;
+  } else if (packet->turns > 1) {
+    packet->stacked_axis = best_sharing(packet, packet->turns).axis;
+  }
+  return layout;
+}
+
+// Ends a function that gives a `Packet`, once the packet is located.
+static void emit_computation(packet *packet) {
   shader *shader = packet->shader;
   const kernel *kernel = shader->kernel;
-  EMIT(shader, "struct Packet { live: bool, flat: u32");
-  for (int i = 0; i < kernel->count; i++) {
-    if (is_store(kernel, i)) EMIT(shader, ", v%d: %s", i, packet_store_type(packet, i));
-  }
-  // Threads past the end repeat the last packet, so that no branch holds back their loads.
-  EMIT(shader, " }\n\nfn compute_packet(wanted: u32) -> Packet {\n");
-  EMIT(shader, "  let number = min(wanted, last_packet());\n  var live = number == wanted;\n");
-  int64_t count = ceil_div(kernel_points(kernel), packet->lanes);
-  if (tall_axis >= 0) {
-    count = locate_in_tiles(packet, tall_axis);
-  } else {
-    EMIT(shader, "  let flat = number * %du;\n", packet->lanes);
-    packet_locate(packet);
-  }
   for (int i = 0; i < kernel->count; i++) {
     if (is_store(kernel, i)) {
       code packed = packet_pack(packet, i);
@@ -153,58 +206,55 @@ static int64_t emit_packet_functions(packet *packet, int tall_axis) {
   for (int i = 0; i < kernel->count; i++) {
     if (is_store(kernel, i)) EMIT(shader, ", v%d", i);
   }
-  EMIT(shader, ");\n}\n\nfn store_packet(packet: Packet) {\n  if !packet.live { return; }\n");
+  EMIT(shader, ");\n}\n\n");
+}
+
+static void emit_storing(packet *packet) {
+  shader *shader = packet->shader;
+  const kernel *kernel = shader->kernel;
+  EMIT(shader, "struct Packet { live: bool, flat: u32");
+  for (int i = 0; i < kernel->count; i++) {
+    if (is_store(kernel, i)) EMIT(shader, ", v%d: %s", i, packet_store_type(packet, i));
+  }
+  EMIT(shader, " }\n\nfn store_packet(packet: Packet) {\n  if !packet.live { return; }\n");
   index_sum flat = {.name = {"packet.flat"}};
   for (int i = 0; i < kernel->count; i++) {
     if (is_store(kernel, i)) packet_store(packet, i, code_of("packet.v%d", i).text, &flat);
   }
-  EMIT(shader, "}\n\nfn last_packet() -> u32 { return %s; }\n\n",
-       shader_uniform(shader, (uint32_t)count - 1).text);
-  return count;
+  EMIT(shader, "}\n\n");
 }
 
-// More loads in flight hide latency, once there are enough threads to fill the device, and most of
-// all behind long arithmetic. Past the cache, though, memory is fastest when read strictly in
-// order.
-static int usual_vectors_per_thread(const packet *packet, int64_t packets) {
-  const kernel *kernel = packet->shader->kernel;
-  int cost = 0;
-  bool is_lengthy = false;  // Then its arithmetic hides latency already, and needs the registers.
-  int widest_load = 0;
-  for (int i = 0; i < kernel->count; i++) {
-    const operation *op = &kernel->instructions[i].op;
-    if (packet->forms[i] == PER_ROW) continue;
-    cost += primitives[op->prim].cost * packet->lanes;
-    is_lengthy |= primitives[op->prim].cost >= 30;
-    if (op->prim == PRIM_LOAD && packet->forms[i] == PACKED) {
-      widest_load = (int)max64(widest_load, (int64_t)wgops_dtype_bits(op->dtype) * packet->lanes);
-    }
-  }
-  if (packets >= 1 << 20 && cost > 128) return is_lengthy ? 2 : 4;
-  if (packets >= 1 << 21 && widest_load >= 128) return 1;
-  return packets >= 1 << 18 ? 2 : 1;
+static void emit_seams(const map_layout *layout) {
+  shader *shader = layout->packet.shader;
+  packet seam = layout->packet;
+  seam.is_shifted = false;
+  seam.period = seam.lanes;
+  EMIT(shader, "fn compute_seam(row: u32) -> Packet {\n");
+  locate_seam(&seam);
+  emit_computation(&seam);
+  shader->workgroups = interleave_seams(layout, shader->workgroups);
 }
 
 void generate_map(shader *shader) {
-  const kernel *kernel = shader->kernel;
-  int tall_axis = transposed_axis(kernel);
-  packet packet = {.shader = shader, .lanes = choose_lanes(shader)};
-  int64_t width = kernel->extents[kernel->rank - 1];
-  if (kernel->rank > 1 && width % packet.lanes) packet.period = (int)min64(width, packet.lanes);
-  shader->name = tall_axis >= 0      ? "map/tiles"
-                 : kernel->rank == 1 ? "map/flat"
-                 : packet.period     ? "map/ragged"
-                                     : "map/rows";
-
-  int64_t packets = emit_packet_functions(&packet, tall_axis);
-  int vectors = shader_knob(shader, WGOPS_VECTORS_PER_THREAD, vector_counts,
-                            usual_vectors_per_thread(&packet, packets));
-  int size = shader_knob(shader, WGOPS_WORKGROUP_SIZE, workgroup_sizes, vectors == 4 ? 128 : 256);
-  shader->workgroups = ceil_div(packets, (int64_t)size * vectors);
-  code body = code_of("map_%d(group, thread);", vectors);
+  map_layout layout = choose_layout(shader);
+  packet *packet = &layout.packet;
+  shader->name = layout.tall_axis >= 0                  ? "map/tiles"
+                 : shader->kernel->rank == 1            ? "map/flat"
+                 : packet->period || packet->is_shifted ? "map/ragged"
+                                                        : "map/rows";
+  EMIT(shader,
+       "const TURNS = %du;\n\nfn compute_packet(group: u32, thread: u32, turn: u32) -> Packet {\n",
+       packet->turns);
+  shader->workgroups = locate_map_packet(&layout);
+  emit_computation(packet);
+  emit_storing(packet);
   // A value that is wrong for a while must not raise a fault.
-  if (packet.has_rare_cases && !shader->faults.count) {
-    body = code_of("is_hasty = true;\n  %s\n  mend_map(group, thread, %du);", body.text, vectors);
-  }
-  shader_main(shader, size, body.text);
+  bool hurries = packet->has_rare_cases && !shader->faults.count;
+  EMIT(shader, "fn map_packets(group: u32, thread: u32) {\n%s  map_%d(group, thread);\n%s}\n\n",
+       hurries ? "  is_hasty = true;\n" : "", packet->turns,
+       hurries ? "  mend_map(group, thread);\n" : "");
+  if (packet->is_shifted) emit_seams(&layout);
+  shader_main(
+      shader, layout.workgroup_size,
+      packet->is_shifted ? "map_with_seams(group, thread);" : "map_packets(group, thread);");
 }

@@ -8,6 +8,10 @@ static bool holds_whole_rows(const packet *packet) {
   return packet->period < packet->lanes && packet->lanes % packet->period == 0;
 }
 
+static bool divides_rows(const packet *packet) {
+  return !packet->period && !packet->is_shifted && !packet->overhangs;
+}
+
 int packet_rows(const packet *packet) {
   if (!packet->period) return 1;
   if (holds_whole_rows(packet)) return packet->lanes / packet->period;
@@ -19,15 +23,12 @@ static void locate_row(shader *shader, int row) {
   const kernel *kernel = shader->kernel;
   code rest = code_of("row%d", row);
   for (int axis = kernel->rank - 2; axis > 0; axis--) {
-    code quotient = code_of("above%d_%d", axis, row);
-    shader_divide(shader, rest.text, kernel->extents[axis], quotient.text,
-                  code_of("x%d_%d", axis, row).text);
-    rest = quotient;
+    shader_take_digit(shader, &rest, kernel->extents[axis], code_of("x%d_%d", axis, row).text);
   }
   EMIT(shader, "  let x0_%d = %s;\n", row, rest.text);
 }
 
-void packet_locate(packet *packet) {
+void packet_locate(const packet *packet) {
   shader *shader = packet->shader;
   int last = shader->kernel->rank - 1;
   if (!last) {
@@ -39,15 +40,21 @@ void packet_locate(packet *packet) {
   locate_row(shader, 0);
   if (!packet->period) return;
 
-  // Rows past the end repeat the last one, so that what they read is real.
-  code last_row = shader_uniform(shader, (uint32_t)(kernel_points(shader->kernel) / width) - 1);
   EMIT(shader, "  let width = %s;\n", shader_size(shader, width).text);
   EMIT(shader, "  let split = width - x%d_0;\n", last);
   for (int row = 1; row < packet_rows(packet); row++) {
-    EMIT(shader, "  let row%d = min(row0 + %du, %s);\n", row, row, last_row.text);
+    EMIT(shader, "  let row%d = row0 + %du;\n", row, row);
     EMIT(shader, "  let x%d_%d = x%d_%d - width;\n", last, row, last, row - 1);
     locate_row(shader, row);
   }
+}
+
+code packet_row_start(const packet *packet) {
+  index_sum start = sum_start(packet->shader, false, packet->anchor->offset % packet->lanes);
+  for (int axis = 0; axis < packet->shader->kernel->rank - 1; axis++) {
+    sum_add(&start, code_of("x%d_0", axis).text, packet->anchor->strides[axis]);
+  }
+  return start.name;
 }
 
 code packet_row_of(const packet *packet, const char *prefix, int lane) {
@@ -80,18 +87,26 @@ code packet_coordinate(const packet *packet, int axis, place at) {
 
 code packet_has_lane(const packet *packet, int lane) {
   int last = packet->shader->kernel->rank - 1;
-  return code_of("(x%d_0 + %du < width)", last, lane);
+  return code_of("(is_whole | (x%d_0 + %du < width))", last, lane);
 }
 
 bool packet_is_aligned(const packet *packet, const element_access *access) {
   const kernel *kernel = packet->shader->kernel;
   int last = kernel->rank - 1;
-  if (access->offset % packet->lanes) return false;
-  if (packet->period || packet->overhangs) return access_is_dense(kernel, access);
-  int64_t strides = 0;
-  for (int axis = 0; axis < last; axis++) strides |= access->strides[axis];
-  for (int t = 0; t < access->term_count; t++) strides |= access->terms[t].stride;
-  return access->strides[last] == 1 && strides % packet->lanes == 0;
+  // Shifted packets must load as the ragged ones between them do, since the two share bindings.
+  if ((packet->period || packet->is_shifted) && !access_is_dense(kernel, access)) return false;
+  const element_access *anchor = divides_rows(packet) ? &(element_access){0} : packet->anchor;
+  int64_t gaps = access->offset - anchor->offset;
+  for (int axis = 0; axis < last; axis++) gaps |= access->strides[axis] - anchor->strides[axis];
+  for (int t = 0; t < access->term_count; t++) gaps |= access->terms[t].stride;
+  return access->strides[last] == 1 && gaps % packet->lanes == 0;
+}
+
+// A compiler that sees both parts to be aligned works out the first just once for a row.
+void packet_add_aligned_column(const packet *packet, index_sum *sum) {
+  sum_align(sum, packet->lanes);
+  int last = packet->shader->kernel->rank - 1;
+  sum_add(sum, packet->overhangs ? "aligned_column" : code_of("x%d_0", last).text, 1);
 }
 
 bool packet_is_cut(const packet *packet, const element_access *access) {
@@ -100,8 +115,7 @@ bool packet_is_cut(const packet *packet, const element_access *access) {
   bool ends_between =
       access->end[last] % packet->lanes == 0 || access->end[last] == kernel->extents[last];
   return access_windowed_axes(kernel, access) >> last & 1 &&
-         (packet->period || packet->overhangs || access->begin[last] % packet->lanes ||
-          !ends_between);
+         (!divides_rows(packet) || access->begin[last] % packet->lanes || !ends_between);
 }
 
 code packet_in_window(packet *packet, const element_access *access, uint32_t axes, place at) {
@@ -190,10 +204,22 @@ static code plain_value(packet *packet, int index, place at) {
 
 static void emit_position(shader *shader, const operation *op, wgops_dtype from,
                           const char *index) {
-  const char *widen = from == WGOPS_I32 ? "i32_to_i64" : from == WGOPS_U32 ? "u32_to_u64" : "";
-  EMIT(shader, "position(%s(%s), %s, %s)", widen, index,
+  EMIT(shader, "position_%s(%s, %s, %s)", dtype_short_name(from), index,
        shader_size(shader, (int64_t)op->immediate).text,
        op->mode & POSITION_WRAPS ? "true" : "false");
+}
+
+static code is_real(const packet *packet, place at) {
+  shader *shader = packet->shader;
+  if (at.lane >= 0 && packet->overhangs) {
+    return code_of("live & %s", packet_has_lane(packet, at.lane).text);
+  }
+  if (!packet->has_flat || (at.lane <= 0 && at.row <= 0)) return (code){"live"};
+  int64_t points = kernel_points(shader->kernel);
+  int64_t rows = points / shader->kernel->extents[shader->kernel->rank - 1];
+  return code_of(
+      "live & (%s < %s)", at.lane < 0 ? code_of("row%d", at.row).text : "flat",
+      shader_uniform(shader, (uint32_t)(at.lane < 0 ? rows : max64(points - at.lane, 0))).text);
 }
 
 // Neither a lane past the end nor a value computed from skipped loads may fault.
@@ -205,21 +231,14 @@ static void emit_fault(packet *packet, int index, place at) {
       instruction->op.prim == PRIM_POSITION
           ? code_of("(%s == NOWHERE)", packet_value(packet, index, at).text)
           : code_of("all(%s == %s())", packet_value(packet, instruction->args[1], at).text, words);
-  code live = {""};
-  if (at.lane >= 0 && packet->overhangs) {
-    live = code_of(" & %s", packet_has_lane(packet, at.lane).text);
-  } else if (at.lane > 0) {
-    live = code_of(
-        " & (flat < %s)",
-        shader_uniform(shader, (uint32_t)max64(kernel_points(shader->kernel) - at.lane, 0)).text);
-  }
+  code real = is_real(packet, at);
   code needed = {""};
   if (instruction->guard >= 0 && packet->forms[instruction->guard] == PER_ROW) {
     needed = code_of(" & (%s %s 0u)", packet_value(packet, instruction->guard, at).text,
                      instruction->guard_value ? "!=" : "==");
   }
   uint32_t fault = shader_fault_code(shader, instruction->op.fault);
-  EMIT(shader, "  note_fault(%s%s%s, %uu);\n", bad.text, live.text, needed.text, fault);
+  EMIT(shader, "  note_fault(%s & %s%s, %uu);\n", bad.text, real.text, needed.text, fault);
 }
 
 static bool is_float_sum(const operation *op) {

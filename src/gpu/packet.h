@@ -11,19 +11,27 @@ typedef enum value_form {
   PACKED,    // As in memory: `v{instruction}_{word}`.
 } value_form;
 
-// The family first declares, as u32:
-//   flat             the row-major number of lane 0, a multiple of `lanes`
+// The family first declares:
+//   live             whether the packet is real, and so may fault
 //   x{axis}_{row}    each row's coordinates; but for the last axis, what lane 0's would be there
+//   flat             if `has_flat`, the row-major number of lane 0, a multiple of `lanes`
 //   split            if ragged, how many points are left in the first row
-//   width            if it overhangs, the last axis's extent
+//   width, is_whole  if it overhangs, the last axis's extent, and whether it is sure to be within
+//   aligned_column   likewise, its number in the row times `lanes`
 typedef struct packet {
   shader *shader;
   int lanes;
-  // Zero if a packet never leaves its row. Otherwise rows are ragged, and this is their width, or
-  // the lane count if that is less.
+  bool has_flat;
+  // Where the lanes do not divide a row, packets start at the multiples of `lanes` in the index
+  // that `anchor` gives, and one of the following holds.
+  const element_access *anchor;
+  // Ragged packets run on into later rows. This is the width, or the lane count if that is less.
   int period;
-  // Instead of that, a packet may hang over either end of its one row. Those lanes hold nonsense.
-  bool overhangs;
+  bool is_shifted;  // Only those that lie wholly within a row are taken.
+  bool overhangs;   // They may hang over either end of their one row, with nonsense in those lanes.
+  // A thread of a map takes `turns` packets, and declares which is this `turn`. They may follow
+  // each other along an outer axis, to share what they load; or `stacked_axis` is -1.
+  int turns, stacked_axis;
   value_form forms[MAX_INSTRUCTIONS];
   bool has_rare_cases;  // Whether its code heeds WGSL's is_hasty.
 } packet;
@@ -37,7 +45,9 @@ typedef struct place {
 int packet_rows(const packet *packet);
 
 // Emits the declarations above from `flat`.
-void packet_locate(packet *packet);
+void packet_locate(const packet *packet);
+// The anchor's index at the start of the first row, less a multiple of `lanes`.
+code packet_row_start(const packet *packet);
 // Emits any instruction but a STORE.
 void packet_compute(packet *packet, int index);
 
@@ -52,6 +62,8 @@ code packet_row_of(const packet *packet, const char *prefix, int lane);
 code packet_has_lane(const packet *packet, int lane);
 // Whether the elements of every packet follow each other from a multiple of the lane count.
 bool packet_is_aligned(const packet *packet, const element_access *access);
+// Moves such an access's index from the start of the row to the packet.
+void packet_add_aligned_column(const packet *packet, index_sum *sum);
 // Whether the window cuts through packets, rather than between them.
 bool packet_is_cut(const packet *packet, const element_access *access);
 // Whether the point is in the window along `axes`.
@@ -63,8 +75,6 @@ code packet_in_window(packet *packet, const element_access *access, uint32_t axe
 bool packet_compute_words(packet *packet, int index);
 // One word of the packet as in memory, whatever the value's form.
 code packet_word(packet *packet, int index, int word);
-// A word whose lanes come from `first` or `second`, as they lie in the first row or the second.
-code packet_merge_rows(const char *first, const char *second, int bits, int word);
 
 // ---- variants.c: faster variants of float32 primitives ----
 
@@ -76,10 +86,15 @@ bool packet_compute_usual(packet *packet, int index);
 // ---- load.c and store.c ----
 
 void packet_load(packet *packet, int index);
+// Whether one vector would hold a lane's elements for all the turns along that axis.
+bool turns_share_vectors(const kernel *kernel, const element_access *access, int axis, int turns);
 // The WGSL type of the packet as the STORE will write it, and the code that makes one.
 const char *packet_store_type(const packet *packet, int index);
 code packet_pack(packet *packet, int index);
 // Writes `value`, of that type, for the packet whose first point has number `flat`.
 void packet_store(packet *packet, int index, const char *value, const index_sum *flat);
+// The same for the first `count` lanes of elements under a word, which may start anywhere.
+void packet_store_run(packet *packet, int index, const char *value, const index_sum *first,
+                      const char *count);
 // Emits a STORE with any strides, to happen if `live`. The packet must not be ragged.
 void packet_store_strided(packet *packet, int index, const char *live);

@@ -46,7 +46,7 @@ static bool uses(const instruction *user, int index) {
 static bool is_used(const phase *phase, int index, bool by_members) {
   for (int user = index + 1; user < phase->kernel->count; user++) {
     const instruction *instruction = &phase->kernel->instructions[user];
-    bool collects = is_combiner(instruction) && instruction->args[0] == index;
+    bool collects = is_combining(instruction->op.prim) && instruction->args[0] == index;
     if (collects && (!by_members || user == phase->collected)) return true;
     if (phase->members[user] == by_members && uses(instruction, index)) return true;
   }
@@ -88,10 +88,9 @@ static void emit_member(const phase *phase, int index) {
   row_walk *walk = phase->walk;
   const instruction *instruction = &phase->kernel->instructions[index];
   if (instruction->op.prim == PRIM_STORE) {
-    packet_store_strided(
-        &walk->packet, index,
-        phase->is_per_row ? "spot.in_rows & (own_turn == 0u)" : "spot.in_rows & spot.in_row");
-  } else if (is_combiner(instruction)) {
+    packet_store_strided(&walk->packet, index,
+                         phase->is_per_row ? "live & (own_turn == 0u)" : "live & spot.in_row");
+  } else if (is_combining(instruction->op.prim)) {
     walk->emit_result(walk, index);
   } else {
     packet_compute(&walk->packet, index);
@@ -127,7 +126,7 @@ static void phase_end(const phase *phase) {
   for (int slot = 0; slot < (phase->is_per_row ? 1 : walk->slots); slot++) {
     ADD_TO_BODY(walk, "  %s%s(%s, %du);\n",
                 collects ? code_of("let part%d_%d = ", phase->collected, slot).text : "", name.text,
-                walk->loops && !phase->is_per_row ? "lap" : "0u", slot);
+                walk->laps > 1 && !phase->is_per_row ? "lap" : "0u", slot);
   }
 }
 
@@ -150,7 +149,7 @@ void phase_of_rows(row_walk *walk, int last_reduced) {
 void phase_of_argument(row_walk *walk, int index) {
   phase phase = phase_begin(walk, index, false);
   // With registers to spare, later phases need not each wait for a trip to memory.
-  bool loads_early = !walk->loops && walk->slots <= FEW_SLOTS;
+  bool loads_early = walk->laps == 1 && walk->slots <= FEW_SLOTS;
   for (int i = 0; loads_early && i < phase.kernel->count; i++) {
     const instruction *load = &phase.kernel->instructions[i];
     phase.members[i] = load->op.prim == PRIM_LOAD && !load->access->term_count && !walk->done[i];

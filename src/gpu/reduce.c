@@ -9,11 +9,11 @@ static void emit_result(row_walk *walk, int index) {
 }
 
 static void emit_pass(row_walk *walk, int index) {
-  if (walk->loops) ADD_TO_BODY(walk, "  start_blocks(IDENTITY_%d);\n", index);
+  if (walk->laps > 1) ADD_TO_BODY(walk, "  start_blocks(IDENTITY_%d);\n", index);
   walk_open_laps(walk);
   phase_of_argument(walk, index);
   code total = total_of(&walk->body, index, code_of("part%d", index).text, walk->slots);
-  if (walk->loops) {
+  if (walk->laps > 1) {
     ADD_TO_BODY(walk, "  add_to_blocks(%du, IDENTITY_%d, lap, %s);\n", index, index, total.text);
     total = code_of("total_of_blocks(%du)", index);
   }
@@ -24,7 +24,9 @@ static void emit_pass(row_walk *walk, int index) {
 void generate_reduce(shader *shader) {
   row_walk walk = {.emit_result = emit_result};
   walk_begin(&walk, shader);
-  shader->name = walk.side_by_side ? "reduce/columns" : walk.loops ? "reduce/long" : "reduce/rows";
+  shader->name = walk.side_by_side ? "reduce/columns"
+                 : walk.laps > 1   ? "reduce/long"
+                                   : "reduce/rows";
   const kernel *kernel = shader->kernel;
   phase_of_rows(&walk, -1);
   for (int i = 0; i < kernel->count; i++) {

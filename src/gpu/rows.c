@@ -8,7 +8,8 @@
 
 enum {
   MOST_LANES = 8,
-  MOST_HELD = 32,  // Elements of a row in one thread's registers.
+  MOST_HELD = 32,        // Elements of a row in one thread's registers;
+  MOST_HELD_WHOLE = 52,  // or so many, if that spares reading the row again.
   SUBGROUP_THREADS = 32,
   SECTOR_BYTES = 32,
   LINE_BYTES = 128,
@@ -60,6 +61,22 @@ static void rearrange_kernel(shader *shader) {
   shader->kernel = copy;
 }
 
+// The move whose vectors are the most worth aligning: a store, or else the largest load.
+static const element_access *anchor_of(const kernel *kernel) {
+  static const element_access row_starts = {0};
+  const element_access *anchor = &row_starts;
+  int best = 0;
+  for (int i = 0; i < kernel->count; i++) {
+    const instruction *move = &kernel->instructions[i];
+    if (!is_move(move) || move->access->strides[kernel->rank - 1] != 1 || move->access->term_count)
+      continue;
+    int worth = __builtin_popcount(move->axes) + (move->op.prim == PRIM_STORE ? MAX_AXES : 0);
+    if (worth > best) anchor = move->access;
+    best = (int)max64(best, worth);
+  }
+  return anchor;
+}
+
 static void choose_lanes(row_walk *walk) {
   const kernel *kernel = walk->shader->kernel;
   int last = kernel->rank - 1;
@@ -69,7 +86,7 @@ static void choose_lanes(row_walk *walk) {
   for (int i = 0; i < kernel->count; i++) {
     const instruction *instruction = &kernel->instructions[i];
     int bits = wgops_dtype_bits(instruction->op.dtype);
-    if (is_combiner(instruction)) widest_total = max64(widest_total, bits);
+    if (is_combining(instruction->op.prim)) widest_total = max64(widest_total, bits);
     if (!is_move(instruction) || instruction->access->strides[last] != 1) continue;
     if (instruction->op.prim == PRIM_STORE) widest_store = max64(widest_store, bits);
     widest = max64(widest, bits);
@@ -85,22 +102,32 @@ static void choose_lanes(row_walk *walk) {
   int bytes = shader_knob(walk->shader, WGOPS_VECTOR_BYTES, vector_sizes,
                           (int)clamp64(lanes * widest / 8, 4, 16));
   lanes = clamp64(8 * bytes / max64(widest, 1), 1, may_overhang ? most : dividing);
-  walk->packet = (packet){.shader = walk->shader, .lanes = (int)lanes, .overhangs = width % lanes};
+  walk->packet = (packet){.shader = walk->shader,
+                          .lanes = (int)lanes,
+                          .anchor = anchor_of(kernel),
+                          .overhangs = width % lanes};
   walk->total_bits = (int)(widest_total * (walk->side_by_side ? lanes : 1));
 }
 
-// Packets start where they would in dense memory, so a run may reach into one more at each end.
+// How many lanes a row's first packet may start before the row does.
+static int64_t most_overhang(const packet *packet) {
+  if (!packet->overhangs) return 0;
+  int64_t starts = packet->anchor->offset | packet->lanes;
+  for (int axis = 0; axis < packet->shader->kernel->rank - 1; axis++)
+    starts |= packet->anchor->strides[axis];
+  return packet->lanes - (starts & -starts);
+}
+
 static int64_t packets_along(const row_walk *walk, int axis) {
   const kernel *kernel = walk->shader->kernel;
   int64_t extent = kernel->extents[axis];
   if (axis < kernel->rank - 1) return extent;
-  int lanes = walk->packet.lanes;
-  return ceil_div(extent + lanes - min64(extent & -extent, lanes), lanes);
+  return ceil_div(extent + most_overhang(&walk->packet), walk->packet.lanes);
 }
 
 static bool reads_row_once(const kernel *kernel) {
   int passes = kernel->family == FAMILY_REDUCE && has_point_stores(kernel);
-  for (int i = 0; i < kernel->count; i++) passes += is_combiner(&kernel->instructions[i]);
+  for (int i = 0; i < kernel->count; i++) passes += is_combining(kernel->instructions[i].op.prim);
   return passes == 1;
 }
 
@@ -126,9 +153,15 @@ static int64_t usual_threads(const row_walk *walk, int64_t largest_workgroup) {
   }
   least = max64(least, min64(to_hold, SUBGROUP_THREADS));
   if (has_point_stores(kernel))
-    least = max64(least, min64(threads_to_cover(walk, SECTOR_BYTES), 4));
+    least = max64(least, min64(power_of_two_above(walk->length),
+                               2 * min64(threads_to_cover(walk, SECTOR_BYTES), 4)));
   most = max64(most, min64(power_of_two_above(walk->length), SUBGROUP_THREADS));
-  return min64(clamp64(to_fill, least, most), largest_workgroup);
+  // Two smaller workgroups fit where one of the largest does, and one computes while the other
+  // waits.
+  bool halves = walk->count > BUSY_WORKGROUPS &&
+                walk->length * walk->packet.lanes <= largest_workgroup / 2 * MOST_HELD;
+  return min64(clamp64(to_fill, least, most),
+               largest_workgroup >> (halves && largest_workgroup > 256));
 }
 
 static void choose_threads(row_walk *walk) {
@@ -147,58 +180,69 @@ static void choose_threads(row_walk *walk) {
 
 static void choose_slots(row_walk *walk) {
   int64_t needed = ceil_div(walk->length, walk->threads);
-  int most = (int)min64(MOST_HELD / walk->packet.lanes, 16);
+  bool saves_reading =
+      !reads_row_once(walk->shader->kernel) && needed * walk->packet.lanes <= MOST_HELD_WHOLE;
+  int most = saves_reading ? 16 : (int)min64(MOST_HELD / walk->packet.lanes, 16);
   // Here each slot has an exchange between threads to itself.
   if (walk->shader->kernel->family == FAMILY_SCAN && !walk->side_by_side) most = 4;
   int limit = shader_knob(walk->shader, WGOPS_VECTORS_PER_THREAD, slot_limits, most);
-  int64_t laps = ceil_div(needed, limit);
-  walk->slots = (int)ceil_div(needed, laps);
-  walk->loops = laps > 1;
+  walk->laps = ceil_div(needed, limit);
+  walk->slots = (int)ceil_div(needed, walk->laps);
 }
 
-// Takes `number` apart into the coordinates `c{axis}` of the axes with that role.
+// Takes `number` apart into the coordinates of the axes with that role. Along the last axis, it
+// gives a packet's number as `across`.
 static void emit_coordinates(const row_walk *walk, axis_role role, const char *number) {
   shader *shader = walk->shader;
+  int last = shader->kernel->rank - 1;
   uint32_t axes = kernel_axes(shader->kernel, role);
   code rest = code_of("%s", number);
-  for (int axis = shader->kernel->rank - 1; axis >= 0; axis--) {
+  for (int axis = last; axis >= 0; axis--) {
     if (!(axes >> axis & 1)) continue;
-    if (!(axes & ((1U << axis) - 1))) {
-      EMIT(shader, "  let c%d = %s;\n", axis, rest.text);
-      return;
+    code name = axis == last ? (code){"across"} : code_of("x%d_0", axis);
+    if (axes & ((1U << axis) - 1)) {
+      shader_take_digit(shader, &rest, packets_along(walk, axis), name.text);
+    } else {
+      EMIT(shader, "  let %s = %s;\n", name.text, rest.text);
     }
-    code above = code_of("above%d", axis);
-    shader_divide(shader, rest.text, packets_along(walk, axis), above.text,
-                  code_of("c%d", axis).text);
-    rest = above;
   }
 }
 
-// Packets and rows past the end repeat the last, so that no branch holds back their loads.
+// Whether a slot is one of those whose packets never overhang.
+static code is_whole(const row_walk *walk) {
+  const kernel *kernel = walk->shader->kernel;
+  int64_t width = kernel->extents[kernel->rank - 1];
+  if (!walk->packet.overhangs || width < kernel_extent(kernel, AXIS_REDUCED) ||
+      (walk->laps > 1 && kernel->family == FAMILY_SCAN)) {
+    return (code){"false"};
+  }
+  return code_of("(slot >= %du) & (slot < %du)", most_overhang(&walk->packet) > 0,
+                 (int)(width / walk->packet.lanes / walk->threads / walk->laps));
+}
+
+// Packets past a row's end repeat its last, and rows past the end read nonsense, so that no branch
+// holds back their loads.
 static void emit_locate(const row_walk *walk) {
   shader *shader = walk->shader;
   const kernel *kernel = shader->kernel;
+  const packet *packet = &walk->packet;
   int last = kernel->rank - 1;
-  EMIT(shader, "struct Spot { in_row: bool, in_rows: bool, flat: u32, width: u32");
-  for (int axis = 0; axis <= last; axis++) EMIT(shader, ", c%d: u32", axis);
+  EMIT(shader, "struct Spot { in_row: bool, live: bool, is_whole: bool, width: u32, across: u32");
+  for (int axis = 0; axis <= last; axis++) EMIT(shader, ", x%d: u32", axis);
   EMIT(shader, " }\n\nfn locate(lap: u32, slot: u32) -> Spot {\n");
-  EMIT(shader, "  let row = min(own_row, %s);\n", shader_size(shader, walk->count - 1).text);
   EMIT(shader, "  let wanted = packet_number(lap, slot);\n");
   EMIT(shader, "  let number = select(min(wanted, last_packet()), wanted, is_full(slot));\n");
-  emit_coordinates(walk, AXIS_KEPT, "row");
+  emit_coordinates(walk, AXIS_KEPT, "own_row");
   emit_coordinates(walk, AXIS_REDUCED, "number");
-  index_sum start = sum_start(shader, false, 0);
-  int64_t stride = kernel->extents[last];
-  for (int axis = last - 1; axis >= 0; stride *= kernel->extents[axis--]) {
-    sum_add(&start, code_of("c%d", axis).text, stride);
-  }
-  int lanes = walk->packet.lanes;
-  EMIT(shader, "  let column = c%d * %du - (%s & %du);\n", last, lanes, start.name.text,
-       walk->packet.overhangs ? lanes - 1 : 0);
-  EMIT(shader, "  return Spot(number == wanted, row == own_row, %s + column, %s", start.name.text,
+  code start = most_overhang(packet) ? packet_row_start(packet) : (code){"0u"};
+  EMIT(shader, "  let x%d_0 = across * %du - (%s & %du);\n", last, packet->lanes, start.text,
+       packet->lanes - 1);
+  EMIT(shader, "  return Spot(number == wanted, own_row < %s, ",
+       shader_uniform(shader, (uint32_t)walk->count).text);
+  EMIT(shader, "%s, %s, across", is_whole(walk).text,
        shader_size(shader, kernel->extents[last]).text);
-  for (int axis = 0; axis < last; axis++) EMIT(shader, ", c%d", axis);
-  EMIT(shader, ", column);\n}\n\nfn last_packet() -> u32 { return %s; }\n\n",
+  for (int axis = 0; axis <= last; axis++) EMIT(shader, ", x%d_0", axis);
+  EMIT(shader, ");\n}\n\nfn last_packet() -> u32 { return %s; }\n\n",
        shader_size(shader, walk->length - 1).text);
 }
 
@@ -217,9 +261,9 @@ void walk_begin(row_walk *walk, shader *shader) {
   shader->uses_subgroups = shader->target->has_subgroups && walk->threads > 1;
   shader->workgroups = ceil_div(walk->count * walk->threads, walk->workgroup_size);
   EMIT(shader, "const ROW_THREADS = %du;\nconst SLOTS = %du;\n", walk->threads, walk->slots);
-  shader_flag(shader, "LOOPS", walk->loops);
+  shader_flag(shader, "LOOPS", walk->laps > 1);
   shader_flag(shader, "SIDE_BY_SIDE", walk->side_by_side);
-  shader_flag(shader, "SLOTS_IN_ORDER", walk->side_by_side && kernel->family == FAMILY_SCAN);
+  shader_flag(shader, "IN_ORDER", kernel->family == FAMILY_SCAN);
   emit_locate(walk);
   total_declare(walk);
   ADD_TO_BODY(walk, "join_row(group, thread);\n");
@@ -236,19 +280,21 @@ code walk_open_function(row_walk *walk, bool gives_total) {
   code name = code_of("phase%d", shader->name_count++);
   EMIT(shader, "fn %s(lap: u32, slot: u32) %s{\n", name.text, gives_total ? "-> Total " : "");
   EMIT(shader, "  let spot = locate(lap, slot);\n");
-  EMIT(shader, "  let flat = spot.flat;\n  let width = spot.width;\n");
+  EMIT(shader,
+       "  let live = spot.live;\n  let is_whole = spot.is_whole;\n  let width = spot.width;\n");
+  EMIT(shader, "  let aligned_column = spot.across * %du;\n", walk->packet.lanes);
   for (int axis = 0; axis < shader->kernel->rank; axis++) {
-    EMIT(shader, "  let x%d_0 = spot.c%d;\n", axis, axis);
+    EMIT(shader, "  let x%d_0 = spot.x%d;\n", axis, axis);
   }
   return name;
 }
 
 void walk_open_laps(row_walk *walk) {
-  if (walk->loops) ADD_TO_BODY(walk, "  for (var lap = 0u; lap < lap_count(); lap++) {\n");
+  if (walk->laps > 1) ADD_TO_BODY(walk, "  for (var lap = 0u; lap < lap_count(); lap++) {\n");
 }
 
 void walk_close_laps(row_walk *walk) {
-  if (!walk->loops) return;
+  if (walk->laps == 1) return;
   ADD_TO_BODY(walk, "  }\n");
   phase_forget_points(walk);
 }

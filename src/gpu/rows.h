@@ -15,7 +15,7 @@ typedef struct row_walk {
   int64_t count;   // Of rows, where those side by side in a packet are one.
   int64_t length;  // Of a row, in packets.
   int workgroup_size, threads, slots;
-  bool loops;  // There are several laps, so registers cannot hold the row.
+  int64_t laps;  // With more than one, registers cannot hold the row.
 
   int total_bits;
   bool done[MAX_INSTRUCTIONS];
@@ -39,7 +39,6 @@ void walk_close_laps(row_walk *walk);
 
 // ---- total.c: a `Total` has one element for each row of a packet ----
 
-bool is_combiner(const instruction *instruction);
 // Emits `Total`, and identity() and combine() for every REDUCE and SCAN.
 void total_declare(row_walk *walk);
 // Emits the packet's shares of the total of instruction `index` as `share_{n}`, and counts them.

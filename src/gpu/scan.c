@@ -27,7 +27,7 @@ void generate_scan(shader *shader) {
     code total = walk.side_by_side
                      ? total_of(&walk.body, index, code_of("part%d", index).text, walk.slots)
                      : code_of("part%d_%d", index, stretch);
-    ADD_TO_BODY(&walk, "  start_stretch(%du, %s, %du, %s);\n", index, walk.loops ? "lap" : "0u",
+    ADD_TO_BODY(&walk, "  start_stretch(%du, %s, %du, %s);\n", index, walk.laps > 1 ? "lap" : "0u",
                 stretch, total_pool(&walk, index, total.text).text);
   }
   phase_of_point_stores(&walk);

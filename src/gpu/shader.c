@@ -22,8 +22,11 @@ enum { UNIFORM_EXTENTS = 1, BAKED_EXTENTS = 2 };
 // These take the place of the library's functions, and are an instruction or two each.
 static const char with_u64[] =
     "fn scale_down(x: u32, by: u32) -> u32 { return u32((u64(x << 2u) * u64(by)) >> 32u); }\n"
+    "fn as_u64(a: vec2u) -> u64 { return (u64(a.y) << 32u) | u64(a.x); }\n"
+    "fn less_u64(a: vec2u, b: vec2u) -> bool { return as_u64(a) < as_u64(b); }\n"
+    "fn bits_below(count: i32) -> u32 { return ~u32(~0lu << u32(clamp(count, 0, 32))); }\n"
     "fn funnel(low: u32, high: u32, shift: u32) -> u32 {\n"
-    "  return u32(((u64(high) << 32u) | u64(low)) >> (shift & 31u));\n"
+    "  return u32(as_u64(vec2u(low, high)) >> (shift & 31u));\n"
     "}\n";
 
 code code_of(const char *format, ...) {
@@ -93,6 +96,12 @@ void shader_divide(shader *shader, const char *dividend, int64_t divisor, const 
   EMIT(shader, "  let %s = %s - %s * %s;\n", remainder, dividend, quotient, size.text);
 }
 
+void shader_take_digit(shader *shader, code *rest, int64_t base, const char *digit) {
+  code above = code_of("above%d", shader->name_count++);
+  shader_divide(shader, rest->text, base, above.text, digit);
+  *rest = above;
+}
+
 void shader_flag(shader *shader, const char *name, bool value) {
   EMIT(shader, "const %s = %s;\n", name, value ? "true" : "false");
 }
@@ -160,9 +169,9 @@ wgops_status shader_finish(shader *shader) {
 wgops_status shader_generate(shader *shader) {
   static const int extent_choices[] = {UNIFORM_EXTENTS, BAKED_EXTENTS, 0};
   const kernel *kernel = shader->kernel;
-  // Dividing by literals saves up to a tenth of a large map, and pipelines are still shared between
-  // lengths of the first axis.
-  bool is_worth_baking = kernel->has_fixed_shape && kernel->family == FAMILY_MAP &&
+  // Literal strides and divisors save up to a tenth of a large kernel, and pipelines are still
+  // shared between lengths of the first axis.
+  bool is_worth_baking = kernel->has_fixed_shape && kernel->family != FAMILY_CONTRACT &&
                          kernel->rank > 1 && kernel_points(kernel) >= 1 << 17;
   shader_knob(shader, WGOPS_BAKED_EXTENTS, extent_choices,
               is_worth_baking ? BAKED_EXTENTS : UNIFORM_EXTENTS);

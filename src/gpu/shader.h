@@ -104,6 +104,8 @@ code shader_hidden_zero(shader *shader);
 // Emits `let quotient = ...; let remainder = ...;` for a dividend below 2^30.
 void shader_divide(shader *shader, const char *dividend, int64_t divisor, const char *quotient,
                    const char *remainder);
+// Emits `let digit = ...;` for the remainder, and leaves the quotient in `rest`.
+void shader_take_digit(shader *shader, code *rest, int64_t base, const char *digit);
 // Emits a bool constant.
 void shader_flag(shader *shader, const char *name, bool value);
 // Declares `name` as an array of `element_type`.

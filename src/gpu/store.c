@@ -65,28 +65,49 @@ static void write_lanes(packet *packet, int index, const destination *to) {
   }
 }
 
+// Writes the bits of a word that `owned` gives the range of. Most words are owned whole.
+static void write_part(const destination *to, int word, const char *value, const char *owned) {
+  shader *shader = to->memory.shader;
+  EMIT(shader, "  {\n  let mask = bits_between(%s - %d);\n  let value = %s;\n  if mask == ~0u {\n",
+       owned, word * 32, value);
+  memory_merge(&to->memory, &to->sum, word, "value", NULL);
+  EMIT(shader, "  } else if mask != 0u {\n");
+  memory_merge(&to->memory, &to->sum, word, "value", "mask");
+  EMIT(shader, "  }\n  }\n");
+}
+
+void packet_store_run(packet *packet, int index, const char *value, const index_sum *first,
+                      const char *count) {
+  shader *shader = packet->shader;
+  int bits = element_bits(packet, index);
+  int words = (int)ceil_div((int64_t)bits * packet->lanes, 32);
+  destination to = destination_of(shader, index, 32, true);
+  sum_join(&to.sum, first);
+  EMIT(shader, "  {\n  let run = %s;\n  let shift = (%s * %du) & 31u;\n", value,
+       sum_low(&to.sum).text, bits);
+  EMIT(shader, "  let owned = vec2i(vec2u(0u, %s * %du) + shift);\n", count, bits);
+  code before = {"0u"};
+  for (int word = 0; word <= words; word++) {
+    code own = word == words ? (code){"0u"} : words > 1 ? code_of("run[%d]", word) : (code){"run"};
+    write_part(&to, word, code_of("funnel_left(%s, %s, shift)", before.text, own.text).text,
+               "owned");
+    before = own;
+  }
+  EMIT(shader, "  }\n");
+}
+
 // Only the packets at the ends of a row share words with another.
 static void write_overhanging_words(packet *packet, int index, const destination *to) {
   shader *shader = packet->shader;
   int bits = element_bits(packet, index);
-  int last = shader->kernel->rank - 1;
-  int words = bits * packet->lanes / 32;
-  code values[4];
-  for (int word = 0; word < words; word++) {
-    values[word] = packet_word(packet, shader->kernel->instructions[index].args[0], word);
+  EMIT(shader,
+       "  let owned = select(lanes_between(0u, width, x%d_0, %d), vec2i(0, %d), is_whole) * %d;\n",
+       shader->kernel->rank - 1, packet->lanes, packet->lanes, bits);
+  for (int word = 0; word < bits * packet->lanes / 32; word++) {
+    write_part(to, word,
+               packet_word(packet, shader->kernel->instructions[index].args[0], word).text,
+               "owned");
   }
-  EMIT(shader, "  if %s & %s {\n", packet_has_lane(packet, 0).text,
-       packet_has_lane(packet, packet->lanes - 1).text);
-  for (int word = 0; word < words; word++) {
-    memory_merge(&to->memory, &to->sum, word, values[word].text, NULL);
-  }
-  EMIT(shader, "  } else {\n  let owned = lanes_between(0u, width, x%d_0, %d) * %d;\n", last,
-       packet->lanes, bits);
-  for (int word = 0; word < words; word++) {
-    memory_merge(&to->memory, &to->sum, word, values[word].text,
-                 code_of("bits_between(owned - %d)", word * 32).text);
-  }
-  EMIT(shader, "  }\n");
 }
 
 void packet_store_strided(packet *packet, int index, const char *live) {
@@ -98,8 +119,13 @@ void packet_store_strided(packet *packet, int index, const char *live) {
   int unit_bits = is_vector ? bits * packet->lanes : bits;
   EMIT(shader, "  if %s {\n", live);
   destination to = destination_of(shader, index, unit_bits, unit_bits < 32);
-  for (int axis = 0; axis < shader->kernel->rank; axis++) {
+  for (int axis = 0; axis < shader->kernel->rank - fills_words; axis++) {
     sum_add_signed(&to.sum, code_of("x%d_0", axis).text, access->strides[axis]);
+  }
+  if (fills_words && (is_vector || bits < 32)) {
+    packet_add_aligned_column(packet, &to.sum);
+  } else if (fills_words) {
+    sum_add_signed(&to.sum, code_of("x%d_0", shader->kernel->rank - 1).text, 1);
   }
   if (is_vector) {
     write_value(&to, packet_pack(packet, index).text, unit_bits);

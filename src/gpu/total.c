@@ -1,18 +1,16 @@
 // The running results of REDUCEs and SCANs, which are known by the number of their instruction.
-#include "core/dtype.h"
+#include <math.h>
+
 #include "gpu/address.h"
 #include "gpu/rows.h"
-
-bool is_combiner(const instruction *instruction) {
-  return instruction->op.prim == PRIM_REDUCE || instruction->op.prim == PRIM_SCAN;
-}
 
 // What combines two elements. Float32 extremes are found among keys, as one integer instruction.
 static operation combining_op(const row_walk *walk, int index) {
   const operation *op = &walk->shader->kernel->instructions[index].op;
   primitive prim = op->prim == PRIM_SCAN ? PRIM_ADD : (primitive)op->immediate;
-  bool has_keys = op->dtype == WGOPS_F32 && (prim == PRIM_MIN || prim == PRIM_MAX);
-  return (operation){.prim = prim, .dtype = has_keys ? WGOPS_U32 : op->dtype};
+  bool has_keys =
+      op->dtype == WGOPS_F32 && !(op->mode & ROUGH) && (prim == PRIM_MIN || prim == PRIM_MAX);
+  return (operation){.prim = prim, .dtype = has_keys ? WGOPS_U32 : op->dtype, .mode = op->mode};
 }
 
 // Passes the value through `{verb}_min` or `{verb}_max` if the instruction works on keys.
@@ -44,15 +42,9 @@ static void close_total(const row_walk *walk, int index) {
 }
 
 static uint64_t identity_bits(const operation *op) {
-  const uint64_t float64_infinity = 0x7ffULL << 52;
-  uint64_t sign = 1ULL << (wgops_dtype_bits(op->dtype) - 1);
-  bool is_float = dtype_is_float(op->dtype);
-  switch (op->prim) {
-    case PRIM_MUL: return is_float ? 0x3f800000 : 1;
-    case PRIM_MAX: return is_float ? sign | float64_infinity : dtype_is_signed(op->dtype) * sign;
-    case PRIM_MIN: return is_float ? float64_infinity : ~(dtype_is_signed(op->dtype) * sign);
-    default: return 0;
-  }
+  static const double identities[] = {
+      [PRIM_MUL] = 1, [PRIM_MIN] = INFINITY, [PRIM_MAX] = -INFINITY};
+  return wgops_element_from_double(op->dtype, identities[op->prim]);
 }
 
 static void declare_functions(const row_walk *walk, int index) {
@@ -82,11 +74,11 @@ void total_declare(row_walk *walk) {
   const kernel *kernel = shader->kernel;
   EMIT(shader, "alias Total = %s;\n", wgsl_words(walk->total_bits));
   for (int i = 0; i < kernel->count; i++) {
-    if (is_combiner(&kernel->instructions[i])) declare_functions(walk, i);
+    if (is_combining(kernel->instructions[i].op.prim)) declare_functions(walk, i);
   }
   EMIT(shader, "fn combine(which: u32, a: Total, b: Total) -> Total {\n");
   for (int i = 0; i < kernel->count; i++) {
-    if (!is_combiner(&kernel->instructions[i])) continue;
+    if (!is_combining(kernel->instructions[i].op.prim)) continue;
     EMIT(shader, "  if which == %du { return combine_%d(a, b); }\n", i, i);
   }
   EMIT(shader, "  return a;\n}\n\n");

@@ -11,11 +11,6 @@ static int bits_of(const packet *packet, int index) {
   return wgops_dtype_bits(instruction_at(packet, index)->op.dtype);
 }
 
-code packet_merge_rows(const char *first, const char *second, int bits, int word) {
-  return code_of("blend(%s, %s, bits_below(i32(min(split, 32u)) * %d - %d))", second, first, bits,
-                 word * 32);
-}
-
 // Whether whole words of the value come cheaply.
 static bool has_words(const packet *packet, int index) {
   return packet->forms[index] == PACKED ||
@@ -26,8 +21,8 @@ static bool has_words(const packet *packet, int index) {
 static code spread_rows(const packet *packet, const char *fill, int index, int bits, int word) {
   code first = code_of("%s(v%d_0, %du)", fill, index, bits);
   if (!packet->period) return first;
-  return packet_merge_rows(first.text, code_of("%s(v%d_1, %du)", fill, index, bits).text, bits,
-                           word);
+  return code_of("blend(%s(v%d_1, %du), %s, bits_below(i32(min(split, 32u)) * %d - %d))", fill,
+                 index, bits, first.text, bits, word * 32);
 }
 
 code packet_word(packet *packet, int index, int word) {

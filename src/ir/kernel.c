@@ -44,6 +44,13 @@ int64_t kernel_points(const kernel *kernel) {
   return points;
 }
 
+bool kernel_can_fault(const kernel *kernel) {
+  for (int i = 0; i < kernel->count; i++) {
+    if (kernel->instructions[i].op.fault) return true;
+  }
+  return false;
+}
+
 uint32_t kernel_axes(const kernel *kernel, axis_role role) {
   uint32_t axes = 0;
   for (int axis = 0; axis < kernel->rank; axis++) {
@@ -82,6 +89,13 @@ void access_bounds(const kernel *kernel, const element_access *access, int64_t *
     *out_low += min64(0, last);
     *out_high += max64(0, last);
   }
+}
+
+int64_t access_span(const kernel *kernel, const element_access *access) {
+  int64_t low = 0;
+  int64_t high = 0;
+  access_bounds(kernel, access, &low, &high);
+  return high - low + 1;
 }
 
 bool access_is_dense(const kernel *kernel, const element_access *access) {

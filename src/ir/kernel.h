@@ -84,6 +84,7 @@ wgops_status kernel_copy(const kernel *from, arena *arena, kernel *out_copy);
 // Exchanges an axis with the next.
 void kernel_swap_axes(kernel *kernel, int outer);
 int64_t kernel_points(const kernel *kernel);
+bool kernel_can_fault(const kernel *kernel);
 // A bit for each axis with that role, and the product of their extents.
 uint32_t kernel_axes(const kernel *kernel, axis_role role);
 int64_t kernel_extent(const kernel *kernel, axis_role role);
@@ -92,5 +93,7 @@ uint32_t access_windowed_axes(const kernel *kernel, const element_access *access
 // The lowest and highest index that `access` can give inside its window.
 void access_bounds(const kernel *kernel, const element_access *access, int64_t *out_low,
                    int64_t *out_high);
+// How many elements lie between those two, both included.
+int64_t access_span(const kernel *kernel, const element_access *access);
 // Whether the index is `offset` plus the point's own row-major number, everywhere.
 bool access_is_dense(const kernel *kernel, const element_access *access);

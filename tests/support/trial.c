@@ -115,7 +115,7 @@ static void expect_reference(const trial *trial, const char *where, wgops_tensor
 static void apply_tuning(const trial *trial, wgops_device *device, wgops_plan *plan) {
   wgops_tensor *outputs[MAX_TRIAL_TENSORS] = {0};
   assert_ok(wgops_plan_run(plan, trial->inputs, trial->input_count, outputs, trial->output_count));
-  assert_ok(wgops_device_wait(device));
+  expect_status(trial, "before tuning", wgops_device_wait(device));
   release_all(outputs, trial->output_count);
   for (int i = 0; i < wgops_plan_kernel_count(plan); i++) {
     wgops_status status = wgops_plan_tune(plan, i, trial->tuning);

@@ -18,11 +18,18 @@ fn scale_down(x: u32, factor: u32) -> u32 {
   return ((top * high) << 2u) + (middle >> 14u);
 }
 
-fn position(index: vec2u, extent: u32, wraps: bool) -> u32 {
-  let from_end = index.x + extent;
-  let negative = wraps & (index.y == ~0u) & (from_end < index.x);
-  let within = (index.y == 0u) & (index.x < extent);
-  return select(select(NOWHERE, from_end, negative), index.x, within);
+fn position_u32(index: u32, extent: u32, wraps: bool) -> u32 {
+  return select(NOWHERE, index, index < extent);
+}
+
+fn position_i32(index: u32, extent: u32, wraps: bool) -> u32 {
+  let from_start = select(NOWHERE, index + extent, wraps);
+  return position_u32(select(index, from_start, index >= SIGN_BIT), extent, false);
+}
+
+fn position_i64(index: vec2u, extent: u32, wraps: bool) -> u32 {
+  let from_start = add_u64(index, vec2u(select(0u, extent, wraps & (index.y >= SIGN_BIT)), 0u));
+  return select(NOWHERE, from_start.x, less_u64(from_start, vec2u(extent, 0u)));
 }
 
 // The first and the end of the lanes whose columns, counted on from `column`, are in [begin, end).

@@ -1,27 +1,23 @@
-// The map family. Generated code supplies compute_packet() and store_packet().
+// The map family. Generated code supplies compute_packet() and store_packet(), and map_packets(),
+// which calls one of the first three here.
 //
-// A thread takes one, two or four packets, a workgroup apart, so that neighbours stay together in
-// memory. It computes them all before it stores any, which keeps their loads in flight at once.
-// They are written out because WGSL's loops carry hidden counters.
+// A thread takes one, two or four packets. It computes them all before it stores any, which keeps
+// their loads in flight at once. They are written out because WGSL's loops carry hidden counters.
 
-fn map_1(group: u32, thread: u32) {
-  store_packet(compute_packet(group * WORKGROUP_SIZE + thread));
-}
+fn map_1(group: u32, thread: u32) { store_packet(compute_packet(group, thread, 0u)); }
 
 fn map_2(group: u32, thread: u32) {
-  let first = group * WORKGROUP_SIZE * 2u + thread;
-  let a = compute_packet(first);
-  let b = compute_packet(first + WORKGROUP_SIZE);
+  let a = compute_packet(group, thread, 0u);
+  let b = compute_packet(group, thread, 1u);
   store_packet(a);
   store_packet(b);
 }
 
 fn map_4(group: u32, thread: u32) {
-  let first = group * WORKGROUP_SIZE * 4u + thread;
-  let a = compute_packet(first);
-  let b = compute_packet(first + WORKGROUP_SIZE);
-  let c = compute_packet(first + WORKGROUP_SIZE * 2u);
-  let d = compute_packet(first + WORKGROUP_SIZE * 3u);
+  let a = compute_packet(group, thread, 0u);
+  let b = compute_packet(group, thread, 1u);
+  let c = compute_packet(group, thread, 2u);
+  let d = compute_packet(group, thread, 3u);
   store_packet(a);
   store_packet(b);
   store_packet(c);
@@ -29,10 +25,18 @@ fn map_4(group: u32, thread: u32) {
 }
 
 // Follows one of those that ran in haste, and mends what it stored.
-fn mend_map(group: u32, thread: u32, packets: u32) {
+fn mend_map(group: u32, thread: u32) {
   if !saw_rare_case { return; }
   is_hasty = false;
-  for (var i = 0u; i < packets; i++) {
-    store_packet(compute_packet((group * packets + i) * WORKGROUP_SIZE + thread));
+  for (var turn = 0u; turn < TURNS; turn++) { store_packet(compute_packet(group, thread, turn)); }
+}
+
+// One workgroup in every 2^seam_spacing() takes the packets that cross rows.
+fn map_with_seams(group: u32, thread: u32) {
+  let seam_group = group >> seam_spacing();
+  if group != seam_group << seam_spacing() {
+    map_packets(group - seam_group - 1u, thread);
+  } else if thread < seams_per_group() {
+    store_packet(compute_seam(seam_group * seams_per_group() + thread));
   }
 }

@@ -15,15 +15,19 @@ fn join_row(group: u32, thread: u32) {
   own_turn = thread / SPACING % ROW_THREADS;
 }
 
-fn lap_count() -> u32 { return last_packet() / (ROW_THREADS * SLOTS) + 1u; }
+fn lap_count() -> u32 { return select(1u, last_packet() / (ROW_THREADS * SLOTS) + 1u, LOOPS); }
 
-// Whether every thread's packet in that slot is sure to be within the row.
-fn is_full(slot: u32) -> bool { return !LOOPS && !SLOTS_IN_ORDER && slot + 1u < SLOTS; }
+// A scan goes through the row in order. Otherwise each slot has a part of the row for all its laps,
+// so that only the first and last slots meet the ends.
+const SLOTS_IN_ORDER = IN_ORDER && SIDE_BY_SIDE;
 
 fn packet_number(lap: u32, slot: u32) -> u32 {
-  let in_lap = select(slot * ROW_THREADS + own_turn, own_turn * SLOTS + slot, SLOTS_IN_ORDER);
-  return lap * ROW_THREADS * SLOTS + in_lap;
+  if SLOTS_IN_ORDER { return (lap * ROW_THREADS + own_turn) * SLOTS + slot; }
+  return select(slot * lap_count() + lap, lap * SLOTS + slot, IN_ORDER) * ROW_THREADS + own_turn;
 }
+
+// Whether every thread's packet in that slot is sure to be within the row.
+fn is_full(slot: u32) -> bool { return !(IN_ORDER && (LOOPS || SIDE_BY_SIDE)) && slot + 1u < SLOTS; }
 
 // ---- Within a thread --------------------------------------------------------------------------
 

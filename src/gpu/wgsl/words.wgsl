@@ -16,6 +16,9 @@ fn funnel(low: u32, high: u32, shift: u32) -> u32 {
   return (low >> (shift & 31u)) | ((high << 1u) << (~shift & 31u));
 }
 
+// The other way: `high` moved up, with the top of `low` beneath it.
+fn funnel_left(low: u32, high: u32, shift: u32) -> u32 { return (high << shift) | ((low >> 1u) >> ~shift); }
+
 fn funnel_1(low: u32, high: u32, shift: u32) -> array<u32, 1> {
   return array(funnel(low, high, shift));
 }
