@@ -109,7 +109,7 @@ static void need(const fuser *fuser, needs *needs, const expr *e, const element_
 static bool find_needs(const fuser *fuser, slot *slot, needs *out_needs) {
   const expr *e = slot->expr;
   element_access parts[2];
-  out_needs->count = out_needs->join_axis = 0;
+  out_needs->count = 0;
   switch (e->op.prim) {
     case PRIM_VIEW:
       if (e->args[1] && slot->access.term_count == MAX_TERMS) return false;
@@ -208,12 +208,11 @@ static void expand(fuser *fuser, slot *slot, needs *needs) {
 }
 
 bool expand_if_room(fuser *fuser, slot *slot) {
-  needs needs;
+  needs needs = {0};
   const expr *e = slot->expr;
   // Finding what a combining primitive needs commits the draft to it, so room is checked first, as
   // if for the worst accesses.
   if (is_combining(e->op.prim)) {
-    needs.count = 0;
     for (int i = 0; i < 2 && e->args[i]; i++) need(fuser, &needs, e->args[i], &(element_access){0});
     if (!has_room(fuser, slot, &needs) || !find_needs(fuser, slot, &needs)) return false;
   } else if (!find_needs(fuser, slot, &needs) || !has_room(fuser, slot, &needs)) {
