@@ -9,13 +9,6 @@
 #include "cpu/access.h"
 #include "cpu/estimate.h"
 
-// How the right factor is read.
-typedef enum method {
-  PACKED,      // Copied into panels, which many rows then use.
-  BY_ROWS,     // A few of its rows at a time, each from end to end.
-  BY_COLUMNS,  // As dot products with its columns, whose elements are adjacent.
-} method;
-
 typedef struct factor {
   const instruction *load;
   int size;
@@ -28,47 +21,39 @@ typedef struct plan {
   int dot, size;  // The step, and the size of its elements.
   loop *widen;    // For factors that are narrower.
   method method;
-  product_loop *multiply;
-  int64_t length, slice;  // Along the reduced axis.
-  int64_t panel;          // In columns.
+  product_loop *multiply, *multiply_narrow;  // The second, if any, takes the right unwidened.
+  int64_t length, slice;                     // Along the reduced axis.
+  int64_t panel;                             // In columns.
   grid blocks;
   int64_t left_copy, right_copy, staging;  // Offsets in the scratch, which starts with the sums.
 } plan;
 
 // ---- Reading the factors ----------------------------------------------------------------------
 
-typedef struct context {
-  const job *job;
-  const plan *plan;
-  worker *worker;
-  char *own;
-} context;
-
-static const char *factor_at(const context *context, const factor *factor, const tile *block,
-                             int64_t k) {
+static const char *factor_at(const part *part, const factor *factor, const tile *block, int64_t k) {
   const element_access *access = factor->load->access;
   int64_t index = access->offset;
-  for (int axis = 0; axis < context->plan->kernel.rank; axis++) {
+  for (int axis = 0; axis < part->plan->kernel.rank; axis++) {
     index += block->origin[axis] * access->strides[axis];
   }
-  const char *memory = context->worker->buffers[factor->load->buffer].memory;
+  const char *memory = part->worker->buffers[factor->load->buffer].memory;
   return memory + index * factor->size + k * factor->step;
 }
 
 // Copies `rows` by `columns` of a factor in the dtype of the sums, and pads the rows to `width`.
-static view copy_factor(const context *context, char *to, view from, int64_t rows, int64_t columns,
+static view copy_factor(const part *part, char *to, view from, int64_t rows, int64_t columns,
                         int64_t width) {
-  const plan *plan = context->plan;
+  const plan *plan = part->plan;
   const view copy = {to, width * plan->size, plan->size, NULL};
   int size = plan->left.size;
   if (plan->widen && from.step == size && columns == width &&
-      rows_are_long(context->worker, columns)) {
+      rows_are_long(part->worker, columns)) {
     plan->widen(&(target){to, copy.pitch, rows, columns, plan->size}, &(operands){.views = {from}});
     return copy;
   }
-  char *narrow = plan->widen ? context->own + plan->staging : to;
+  char *narrow = plan->widen ? part->own + plan->staging : to;
   if (columns < width) memset(narrow, 0, (size_t)(rows * width * size));
-  context->job->simd->moves->copy(&(target){narrow, width * size, rows, columns, size}, &from);
+  part->job->simd->moves->copy(&(target){narrow, width * size, rows, columns, size}, &from);
   if (plan->widen) {
     plan->widen(&(target){to, 0, 1, rows * width, plan->size},
                 &(operands){.views = {{.data = narrow, .step = size}}});
@@ -77,46 +62,51 @@ static view copy_factor(const context *context, char *to, view from, int64_t row
 }
 
 // As copy_factor(), unless the factor will do as it is.
-static view read_factor(const context *context, int64_t copy, view from, int64_t rows,
-                        int64_t columns, int64_t width) {
-  const plan *plan = context->plan;
+static view read_factor(const part *part, int64_t copy, view from, int64_t rows, int64_t columns,
+                        int64_t width) {
+  const plan *plan = part->plan;
   if (!plan->widen && from.step == plan->size && columns == width) return from;
-  return copy_factor(context, context->own + copy, from, rows, columns, width);
+  return copy_factor(part, part->own + copy, from, rows, columns, width);
 }
 
-static void read_right(const context *context, const char *data, int64_t columns, product *p) {
-  const plan *plan = context->plan;
+// Returns the loop that suits the way it leaves the factor.
+static product_loop *read_right(const part *part, const char *data, int64_t columns, product *p) {
+  const plan *plan = part->plan;
   const factor *right = &plan->right;
   view from = {data, right->step, right->pitch, NULL};
+  if (plan->method == BY_COLUMNS) from = (view){data, right->pitch, right->step, NULL};
+  int64_t run = plan->method == BY_COLUMNS ? p->depth : columns;
+  if (plan->multiply_narrow && from.step == right->size && run % (plan->panel / 2) == 0) {
+    p->right = from;
+    return plan->multiply_narrow;
+  }
   if (plan->method == BY_COLUMNS) {
-    from = (view){data, right->pitch, right->step, NULL};
-    p->right = read_factor(context, plan->right_copy, from, columns, p->depth, p->depth);
+    p->right = read_factor(part, plan->right_copy, from, columns, p->depth, p->depth);
   } else if (plan->method == BY_ROWS) {
-    p->right = read_factor(context, plan->right_copy, from, p->depth, columns,
+    p->right = read_factor(part, plan->right_copy, from, p->depth, columns,
                            round_up(columns, plan->panel / 2));
-    p->panel_pitch = plan->panel * plan->size;
   } else {
-    char *to = context->own + plan->right_copy;
+    char *to = part->own + plan->right_copy;
     p->right = (view){.data = to, .pitch = plan->panel * plan->size};
-    p->panel_pitch = p->depth * p->right.pitch;
-    for (; columns > 0; columns -= plan->panel, to += p->panel_pitch) {
-      copy_factor(context, to, from, p->depth, min64(columns, plan->panel), plan->panel);
+    for (; columns > 0; columns -= plan->panel, to += p->depth * p->right.pitch) {
+      copy_factor(part, to, from, p->depth, min64(columns, plan->panel), plan->panel);
       from.data += plan->panel * from.step;
     }
   }
+  return plan->multiply;
 }
 
 // The slice of the right factor that is packed next. Weights seldom start in a cache.
-static upcoming slice_after(const context *context, const tile *block, const tile *next_block,
+static upcoming slice_after(const part *part, const tile *block, const tile *next_block,
                             int64_t k) {
-  const plan *plan = context->plan;
+  const plan *plan = part->plan;
   const factor *right = &plan->right;
   if (plan->method != PACKED) return (upcoming){0};
   int64_t panels = ceil_div(block->rows, STRIP_ROWS) * ceil_div(block->columns, plan->panel);
   k += plan->slice;
   if (k >= plan->length) block = next_block, k = 0;
   int64_t depth = min64(plan->slice, plan->length - k);
-  upcoming next = {factor_at(context, right, block, k), right->step, depth,
+  upcoming next = {factor_at(part, right, block, k), right->step, depth,
                    block->columns * right->size, 0};
   if (right->pitch != right->size)
     next = (upcoming){next.data, right->pitch, block->columns, depth * right->size, 0};
@@ -126,10 +116,9 @@ static upcoming slice_after(const context *context, const tile *block, const til
 
 // ---- Running ----------------------------------------------------------------------------------
 
-static void finish_tile(const context *context, const tile *block, int64_t top,
-                        const target *sums) {
-  const job *job = context->job;
-  worker *worker = context->worker;
+static void finish_tile(const part *part, const tile *block, int64_t top, const target *sums) {
+  const job *job = part->job;
+  worker *worker = part->worker;
   tile tile = *block;
   tile.rows = sums->rows;
   if (top) tile.origin[job->grid.row_axis] += top;
@@ -139,40 +128,40 @@ static void finish_tile(const context *context, const tile *block, int64_t top,
   }
   worker->tile = tile;
   worker_forget(worker, moved);
-  worker_give(worker, context->plan->dot, target_view(sums));
+  worker_give(worker, part->plan->dot, target_view(sums));
   for (int i = 0; i < job->program.stores.count; i++) {
     tile_store(worker, &job->program.stores.items[i], job->streams);
   }
 }
 
-static void run_slice(const context *context, const tile *block, int64_t k, upcoming next) {
-  const plan *plan = context->plan;
-  int64_t tile_rows = context->job->grid.rows;
+static void run_slice(const part *part, const tile *block, int64_t k, upcoming next) {
+  const plan *plan = part->plan;
+  int64_t tile_rows = part->job->grid.rows;
   int64_t pitch = round_up(block->columns, plan->panel / 2) * plan->size;
   product p = {.depth = min64(plan->slice, plan->length - k), .adds = k > 0};
-  read_right(context, factor_at(context, &plan->right, block, k), block->columns, &p);
-  view left = {factor_at(context, &plan->left, block, k), plan->left.pitch, plan->left.step, NULL};
+  product_loop *multiply =
+      read_right(part, factor_at(part, &plan->right, block, k), block->columns, &p);
+  view left = {factor_at(part, &plan->left, block, k), plan->left.pitch, plan->left.step, NULL};
   for (int64_t top = 0; top < block->rows; top += tile_rows, left.data += tile_rows * left.pitch) {
     // With a single slice, every tile can have the same memory.
-    char *sums = context->own + (plan->slice < plan->length ? top * pitch : 0);
+    char *sums = part->own + (plan->slice < plan->length ? top * pitch : 0);
     p.out = (target){sums, pitch, min64(tile_rows, block->rows - top), block->columns, plan->size};
-    p.left = read_factor(context, plan->left_copy, left, p.out.rows, p.depth, p.depth);
-    plan->multiply(&p, &next);
-    if (k + p.depth == plan->length) finish_tile(context, block, top, &p.out);
+    p.left = read_factor(part, plan->left_copy, left, p.out.rows, p.depth, p.depth);
+    multiply(&p, &next);
+    if (k + p.depth == plan->length) finish_tile(part, block, top, &p.out);
   }
 }
 
-static void run_blocks(const job *job, worker *worker, void *own, int64_t first, int64_t end) {
-  const plan *plan = job->plan;
-  const context context = {job, plan, worker, own};
+static void run_blocks(const part *part, int64_t first, int64_t end) {
+  const plan *plan = part->plan;
   tile next;
   grid_seek(&plan->blocks, ALL_AXES, first, &next);
-  worker->tile = next;
+  part->worker->tile = next;
   for (int64_t number = first; number < end; number++) {
     tile block = next;
     if (number + 1 < end) grid_advance(&plan->blocks, ALL_AXES, &next);
     for (int64_t k = 0; k < plan->length; k += plan->slice) {
-      run_slice(&context, &block, k, slice_after(&context, &block, &next, k));
+      run_slice(part, &block, k, slice_after(part, &block, &next, k));
     }
   }
 }
@@ -212,7 +201,7 @@ static void find_factors(plan *plan, const instruction *dot) {
 
 static void choose_method(plan *plan, int64_t height, int64_t width) {
   // Rounding errors grow with the slice, and with the number of slices.
-  enum { PACKED_SLICE = 256, ROWS_SLICE = 8, COLUMNS_SLICE = 1024, FEW_ROWS = 12 };
+  enum { PACKED_SLICE = 256, ROWS_SLICE = 16, COLUMNS_SLICE = 1024, FEW_ROWS = 12 };
   const factor *right = &plan->right;
   bool has_rows = right->pitch == right->size;
   if (width == 1 || (!has_rows && right->step == right->size && height <= FEW_ROWS)) {
@@ -295,7 +284,9 @@ wgops_status contract_plan(const kernel *kernel, job *job) {
   if (plan->left.size < plan->size)
     plan->widen = job->simd->casts->direct[plan->left.load->op.dtype][dtype];
   TRY(plan_grids(job, plan));
-  plan->multiply = (plan->method == BY_COLUMNS ? loops->by_dots : loops->by_panels)[dtype];
+  plan->multiply = loops->multiply[plan->method][dtype];
+  if (plan->widen)
+    plan->multiply_narrow = loops->multiply[plan->method][plan->right.load->op.dtype];
   lay_out_scratch(job, plan);
   job->unit_count = grid_count(&plan->blocks, ALL_AXES);
   job->threads = (int)min64(job->threads, job->unit_count);

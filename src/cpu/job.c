@@ -72,7 +72,7 @@ static void run_part(void *context, int part) {
   worker.buffers = launch->buffers;
   worker.scalars = launch->scalars;
   worker_start(&worker, own + job->own_bytes);
-  job->run(job, &worker, own, first, end);
+  job->run(&(struct part){job, job->plan, &worker, own}, first, end);
   if (job->streams) job->simd->moves->finish_streaming();
   if (worker.fault) report_fault(launch, part, worker.fault);
 }

@@ -5,6 +5,14 @@
 
 typedef struct job job;
 
+// One thread's part in a launch.
+typedef struct part {
+  const job *job;
+  const struct plan *plan;  // Each family defines its own.
+  worker *worker;
+  char *own;  // The family's scratch memory.
+} part;
+
 struct job {
   executable executable;
   const simd *simd;
@@ -16,9 +24,9 @@ struct job {
   grid grid;
   bool streams;
   int64_t unit_count;
-  const void *plan;   // The family's own.
+  const struct plan *plan;
   int64_t own_bytes;  // Of scratch memory, beside each worker's.
-  void (*run)(const job *job, worker *worker, void *own, int64_t first_unit, int64_t end_unit);
+  void (*run)(const part *part, int64_t first_unit, int64_t end_unit);
 
   int64_t thread_bytes;
   int thread_choices[32];

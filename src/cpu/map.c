@@ -28,8 +28,9 @@ static const char *name_of(const grid *grid, const estimate *work) {
   return work->gathers_rows || grid->rank > 1 ? "map/rows" : "map/flat";
 }
 
-static void run_tiles(const job *job, worker *worker, void *own, int64_t first, int64_t end) {
-  (void)own;
+static void run_tiles(const part *part, int64_t first, int64_t end) {
+  const job *job = part->job;
+  worker *worker = part->worker;
   grid_seek(&job->grid, ALL_AXES, first, &worker->tile);
   for (int64_t number = first; number < end; number++) {
     if (number > first) worker_advance(worker, ALL_AXES);

@@ -34,124 +34,115 @@ typedef struct plan {
 
 // ---- Running ----------------------------------------------------------------------------------
 
-typedef struct sweep {
-  const job *job;
-  const plan *plan;
-  worker *worker;
-  char *own;
-} sweep;
-
 static int size_of(const job *job, int step) { return job->program.steps.items[step].size; }
 
 static int64_t tile_bytes(const job *job, const stage *stage) {
   return round_up(job->grid.rows * job->grid.columns, BLOCK) * size_of(job, stage->step);
 }
 
-static target tile_at(const sweep *sweep, const stage *stage, int64_t offset) {
-  const tile *tile = &sweep->worker->tile;
-  int size = size_of(sweep->job, stage->step);
-  return (target){sweep->own + offset, tile->columns * size, tile->rows, tile->columns, size};
+static target tile_at(const part *part, const stage *stage, int64_t offset) {
+  const tile *tile = &part->worker->tile;
+  int size = size_of(part->job, stage->step);
+  return (target){part->own + offset, tile->columns * size, tile->rows, tile->columns, size};
 }
 
-static target kept_tile(const sweep *sweep, const stage *stage, int64_t number) {
-  return tile_at(sweep, stage, stage->kept + number * tile_bytes(sweep->job, stage));
+static target kept_tile(const part *part, const stage *stage, int64_t number) {
+  return tile_at(part, stage, stage->kept + number * tile_bytes(part->job, stage));
 }
 
 // Hands the worker what the stages before `end` have kept of this tile.
-static void recall(const sweep *sweep, const stage *end, int64_t number) {
-  for (const stage *stage = sweep->plan->stages.items; stage < end; stage++) {
+static void recall(const part *part, const stage *end, int64_t number) {
+  for (const stage *stage = part->plan->stages.items; stage < end; stage++) {
     if (!stage->kept) continue;
-    target kept = kept_tile(sweep, stage, number);
-    worker_give(sweep->worker, stage->argument, target_view(&kept));
+    target kept = kept_tile(part, stage, number);
+    worker_give(part->worker, stage->argument, target_view(&kept));
   }
 }
 
-static const view *argument_of(const sweep *sweep, const stage *stage, int64_t number) {
-  recall(sweep, stage, number);
+static const view *argument_of(const part *part, const stage *stage, int64_t number) {
+  recall(part, stage, number);
   if (stage->kept) {
-    target home = kept_tile(sweep, stage, number);
-    const view *value = worker_evaluate(sweep->worker, stage->argument, &home);
-    if (value->data != home.data) sweep->job->simd->moves->copy(&home, value);
+    target home = kept_tile(part, stage, number);
+    const view *value = worker_evaluate(part->worker, stage->argument, &home);
+    if (value->data != home.data) part->job->simd->moves->copy(&home, value);
   }
-  return worker_rows(sweep->worker, stage->argument);
+  return worker_rows(part->worker, stage->argument);
 }
 
 // Where the totals of tile `number`, or of the branch that it is in, wait at a level of the tree.
 // The top level is the result.
-static char *totals_at(const sweep *sweep, const stage *stage, int level, int64_t branch) {
-  if (level == sweep->plan->levels) return sweep->own + stage->result;
-  return sweep->own + ((int64_t)level * BRANCHES + branch % BRANCHES) * sweep->plan->totals_bytes;
+static char *totals_at(const part *part, const stage *stage, int level, int64_t branch) {
+  if (level == part->plan->levels) return part->own + stage->result;
+  return part->own + ((int64_t)level * BRANCHES + branch % BRANCHES) * part->plan->totals_bytes;
 }
 
 // The sweep before the stores usually has the most arithmetic to hide their cache misses behind.
-static void expect_stores(const sweep *sweep, const stage *stage) {
-  const program *program = &sweep->job->program;
-  if (sweep->job->streams || stage + 1 < sweep->plan->stages.items + sweep->plan->stages.count)
-    return;
+static void expect_stores(const part *part, const stage *stage) {
+  const program *program = &part->job->program;
+  if (part->job->streams || stage + 1 < part->plan->stages.items + part->plan->stages.count) return;
   for (int i = 0; i < program->stores.count; i++) {
-    tile_expect_store(sweep->worker, &program->stores.items[i]);
+    tile_expect_store(part->worker, &program->stores.items[i]);
   }
 }
 
-static void reduce(const sweep *sweep, const stage *stage) {
-  const plan *plan = sweep->plan;
-  const tile *tile = &sweep->worker->tile;
+static void reduce(const part *part, const stage *stage) {
+  const plan *plan = part->plan;
+  const tile *tile = &part->worker->tile;
   int64_t width = plan->goes_down ? tile->columns : tile->rows;
   for (int64_t number = 0; number < plan->tiles; number++) {
-    expect_stores(sweep, stage);
-    stage->fold(totals_at(sweep, stage, 0, number), argument_of(sweep, stage, number), tile->rows,
+    expect_stores(part, stage);
+    stage->fold(totals_at(part, stage, 0, number), argument_of(part, stage, number), tile->rows,
                 tile->columns);
     int64_t branch = number;
     for (int level = 0; level < plan->levels; level++, branch /= BRANCHES) {
       int64_t count = branch % BRANCHES + 1;
       if (count < BRANCHES && number < plan->tiles - 1) break;
-      view totals = {.data = totals_at(sweep, stage, level, 0), .pitch = plan->totals_bytes};
-      stage->fold_totals(totals_at(sweep, stage, level + 1, branch / BRANCHES), &totals, count,
+      view totals = {.data = totals_at(part, stage, level, 0), .pitch = plan->totals_bytes};
+      stage->fold_totals(totals_at(part, stage, level + 1, branch / BRANCHES), &totals, count,
                          width);
     }
-    if (plan->tiles > 1) worker_advance(sweep->worker, plan->reduced);
+    if (plan->tiles > 1) worker_advance(part->worker, plan->reduced);
   }
-  view result = {.data = sweep->own + stage->result};
-  *(plan->goes_down ? &result.step : &result.pitch) = size_of(sweep->job, stage->step);
-  worker_give(sweep->worker, stage->step, result);
+  view result = {.data = part->own + stage->result};
+  *(plan->goes_down ? &result.step : &result.pitch) = size_of(part->job, stage->step);
+  worker_give(part->worker, stage->step, result);
 }
 
-static void scan_tile(const sweep *sweep, const stage *stage) {
-  target sums = tile_at(sweep, stage, stage->result);
-  stage->scan(&sums, worker_rows(sweep->worker, stage->argument), sweep->own);
-  worker_give(sweep->worker, stage->step, target_view(&sums));
+static void scan_tile(const part *part, const stage *stage) {
+  target sums = tile_at(part, stage, stage->result);
+  stage->scan(&sums, worker_rows(part->worker, stage->argument), part->own);
+  worker_give(part->worker, stage->step, target_view(&sums));
 }
 
-static void store_tile(const sweep *sweep, bool is_first) {
-  const program *program = &sweep->job->program;
+static void store_tile(const part *part, bool is_first) {
+  const program *program = &part->job->program;
   for (int i = 0; i < program->stores.count; i++) {
     const store *store = &program->stores.items[i];
-    if (is_first || store_varies_along(store, sweep->plan->reduced))
-      tile_store(sweep->worker, store, sweep->job->streams);
+    if (is_first || store_varies_along(store, part->plan->reduced))
+      tile_store(part->worker, store, part->job->streams);
   }
 }
 
-static void run_group(const sweep *sweep) {
-  const plan *plan = sweep->plan;
+static void run_group(const part *part) {
+  const plan *plan = part->plan;
   const stage *stages = plan->stages.items, *end = stages + plan->stages.count;
   for (const stage *stage = stages; stage < end; stage++) {
-    stage->scan ? (void)memset(sweep->own, 0, (size_t)stage->result) : reduce(sweep, stage);
+    stage->scan ? (void)memset(part->own, 0, (size_t)stage->result) : reduce(part, stage);
   }
   int64_t tiles = plan->stores_everywhere ? plan->tiles : 1;
   for (int64_t number = 0; number < tiles; number++) {
-    if (stages < end && stages->scan) scan_tile(sweep, stages);
-    recall(sweep, end, number);
-    store_tile(sweep, number == 0);
-    if (tiles > 1) worker_advance(sweep->worker, plan->reduced);
+    if (stages < end && stages->scan) scan_tile(part, stages);
+    recall(part, end, number);
+    store_tile(part, number == 0);
+    if (tiles > 1) worker_advance(part->worker, plan->reduced);
   }
 }
 
-static void run_groups(const job *job, worker *worker, void *own, int64_t first, int64_t end) {
-  const sweep sweep = {job, job->plan, worker, own};
-  grid_seek(&job->grid, ~sweep.plan->reduced, first, &worker->tile);
+static void run_groups(const part *part, int64_t first, int64_t end) {
+  grid_seek(&part->job->grid, ~part->plan->reduced, first, &part->worker->tile);
   for (int64_t group = first; group < end; group++) {
-    if (group > first) worker_advance(worker, ~sweep.plan->reduced);
-    run_group(&sweep);
+    if (group > first) worker_advance(part->worker, ~part->plan->reduced);
+    run_group(part);
   }
 }
 

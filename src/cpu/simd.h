@@ -134,9 +134,8 @@ typedef struct fold_loops {
 typedef struct product {
   target out;
   view left, right;
-  int64_t depth;        // The terms in each sum.
-  int64_t panel_pitch;  // From each panel of the right's columns to the next, in bytes.
-  bool adds;            // To what `out` holds.
+  int64_t depth;  // The terms in each sum.
+  bool adds;      // To what `out` holds.
 } product;
 
 // Rows to prefetch in the course of a product.
@@ -149,10 +148,17 @@ typedef void product_loop(const product *product, upcoming *next);
 
 enum { STRIP_ROWS = 6 };
 
+// How the right matrix is read. The first two ways read and write whole halves of panels.
+typedef enum method {
+  PACKED,      // From panels, one after another, which many rows use.
+  BY_ROWS,     // A few of its rows at a time, each from end to end.
+  BY_COLUMNS,  // Transposed, as dot products with its columns.
+  METHOD_COUNT,
+} method;
+
 typedef struct product_loops {
-  // Takes STRIP_ROWS rows by a panel at a time. It reads and writes whole halves of panels.
-  product_loop *by_panels[WGOPS_DTYPE_END];
-  product_loop *by_dots[WGOPS_DTYPE_END];  // Takes the right matrix transposed.
+  // By the right's dtype. Where float16 is taken, it is in whole vectors, and the rest is float32.
+  product_loop *multiply[METHOD_COUNT][WGOPS_DTYPE_END];
   int panel_bytes;
 } product_loops;
 

@@ -167,14 +167,14 @@ EACH_LANE(DEFINE_SCAN, scan_down)
     [WGOPS_F32] = name##_F32, [WGOPS_F64] = name##_F64, [WGOPS_I32] = name##_I32, \
     [WGOPS_U32] = name##_U32, [WGOPS_I64] = name##_I64, [WGOPS_U64] = name##_U64  \
   }
-#define BY_PRIMITIVE(way)                                              \
-  {                                                                    \
-    [PRIM_ADD] = BY_LANE(way##_ADD), [PRIM_MUL] = BY_LANE(way##_MUL),  \
-    [PRIM_MIN] = BY_DTYPE(way##_MIN), [PRIM_MAX] = BY_DTYPE(way##_MAX) \
+#define BY_PRIMITIVE(way)                                                           \
+  {                                                                                 \
+    [PRIM_ADD] = {LANE_ENTRIES(way##_ADD)}, [PRIM_MUL] = {LANE_ENTRIES(way##_MUL)}, \
+    [PRIM_MIN] = BY_DTYPE(way##_MIN), [PRIM_MAX] = BY_DTYPE(way##_MAX)              \
   }
 
 const fold_loops FOR_THIS_ISA(folds) = {
     .reduce = {BY_PRIMITIVE(fold_across), BY_PRIMITIVE(fold_down)},
-    .scan = {BY_LANE(scan_across), BY_LANE(scan_down)},
+    .scan = {{LANE_ENTRIES(scan_across)}, {LANE_ENTRIES(scan_down)}},
     .vector_bytes = VECTOR_BYTES,
 };

@@ -73,14 +73,12 @@ INLINE void store_part(char *to, vector v, int64_t bytes) {
 
 // ---- Arithmetic -------------------------------------------------------------------------------
 
-#define RETURN_ARITHMETIC(dtype, formula)          \
-  switch (dtype) {                                 \
-    case WGOPS_F32: return (vector)(formula(F32)); \
-    case WGOPS_F64: return (vector)(formula(F64)); \
-    case WGOPS_I32:                                \
-    case WGOPS_U32: return (vector)(formula(U32)); \
-    default: return (vector)(formula(U64));        \
-  }
+// Signed integers are taken as unsigned, so that they wrap.
+#define IN_LANES(dtype, formula)                     \
+  ((dtype) == WGOPS_F32     ? (vector)(formula(F32)) \
+   : (dtype) == WGOPS_F64   ? (vector)(formula(F64)) \
+   : lane_bytes(dtype) == 4 ? (vector)(formula(U32)) \
+                            : (vector)(formula(U64)))
 
 #define SUM(T) AS(T, a) + AS(T, b)
 #define DIFFERENCE(T) AS(T, a) - AS(T, b)
@@ -88,14 +86,17 @@ INLINE void store_part(char *to, vector v, int64_t bytes) {
 #define PRODUCT_PLUS(T) PRODUCT(T) + AS(T, c)
 #define IS_NAN(T) AS(T, a) != AS(T, a)
 
-INLINE vector add(wgops_dtype dtype, vector a,
-                  vector b){RETURN_ARITHMETIC(dtype, SUM)} INLINE vector
-    subtract(wgops_dtype dtype, vector a,
-             vector b){RETURN_ARITHMETIC(dtype, DIFFERENCE)} INLINE vector
-    multiply(wgops_dtype dtype, vector a, vector b){RETURN_ARITHMETIC(dtype, PRODUCT)} INLINE vector
-    multiply_add(wgops_dtype dtype, vector a, vector b,
-                 vector c){RETURN_ARITHMETIC(dtype, PRODUCT_PLUS)} INLINE vector
-    is_nan(wgops_dtype dtype, vector a){RETURN_ARITHMETIC(dtype, IS_NAN)}
+INLINE vector add(wgops_dtype dtype, vector a, vector b) { return IN_LANES(dtype, SUM); }
+INLINE vector multiply(wgops_dtype dtype, vector a, vector b) { return IN_LANES(dtype, PRODUCT); }
+INLINE vector is_nan(wgops_dtype dtype, vector a) { return IN_LANES(dtype, IS_NAN); }
+
+INLINE vector subtract(wgops_dtype dtype, vector a, vector b) {
+  return IN_LANES(dtype, DIFFERENCE);
+}
+
+INLINE vector multiply_add(wgops_dtype dtype, vector a, vector b, vector c) {
+  return IN_LANES(dtype, PRODUCT_PLUS);
+}
 
 INLINE vector is_less(wgops_dtype dtype, vector a, vector b) {
   switch (dtype) {
@@ -139,11 +140,9 @@ INLINE void store_combined(primitive prim, wgops_dtype dtype, char *to, vector v
   memcpy(to, &v, (size_t)lane_bytes(dtype));
 }
 
-// A table by dtype of what comes out the same for signed and unsigned integers.
-#define BY_LANE(name)                                                             \
-  {                                                                               \
-    [WGOPS_F32] = name##_F32, [WGOPS_F64] = name##_F64, [WGOPS_I32] = name##_U32, \
-    [WGOPS_U32] = name##_U32, [WGOPS_I64] = name##_U64, [WGOPS_U64] = name##_U64  \
-  }
+// The entries of a table by dtype, of what comes out the same for signed and unsigned integers.
+#define LANE_ENTRIES(name)                                                      \
+  [WGOPS_F32] = name##_F32, [WGOPS_F64] = name##_F64, [WGOPS_I32] = name##_U32, \
+  [WGOPS_U32] = name##_U32, [WGOPS_I64] = name##_U64, [WGOPS_U64] = name##_U64
 #define EACH_LANE(X, ...) \
   X(F32, __VA_ARGS__) X(F64, __VA_ARGS__) X(U32, __VA_ARGS__) X(U64, __VA_ARGS__)
