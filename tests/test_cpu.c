@@ -256,16 +256,18 @@ static void computes_every_primitive(void **state) {
 
 // Blocks with no extreme value take a shorter way, which random bits would never reach.
 static void computes_moderate_values(void **state) {
-  const primitive prims[] = {PRIM_EXP, PRIM_EXPM1, PRIM_LOG, PRIM_LOG1P};
+  const primitive prims[] = {PRIM_EXP,  PRIM_EXPM1, PRIM_LOG, PRIM_LOG1P,
+                             PRIM_SQRT, PRIM_POW,   PRIM_REM};
   enum { COUNT = 20000 };
   for (int p = 0; p < COUNT_OF(prims); p++) {
     sketch sketch;
     begin(&sketch, 1, &(int64_t){COUNT});
-    int x = add_input(&sketch, WGOPS_F32);
+    int x = add_input(&sketch, WGOPS_F32), y = add_input(&sketch, WGOPS_F32);
     for (int i = 0; i < COUNT; i++) {
+      ((float *)sketch.buffers[y].memory)[i] = (float)random_int(-90, 90) / 12;
       ((float *)sketch.buffers[x].memory)[i] = (float)(pow(2.0 * i / COUNT - 1, 7) * -90);
     }
-    add_output(&sketch, add(&sketch, (operation){.prim = prims[p], .dtype = WGOPS_F32}, x, 0, 0));
+    add_output(&sketch, add(&sketch, (operation){.prim = prims[p], .dtype = WGOPS_F32}, x, y, 0));
     check(*state, &sketch, (wgops_tuning){0});
   }
 }
@@ -413,6 +415,20 @@ static void traverses_any_layout(void **state) {
   }
 }
 
+// Results this large bypass the caches, here from rows that end anywhere in a cache line.
+static void streams_ragged_rows(void **state) {
+  enum { ROWS = 11000, COLUMNS = 197 };
+  sketch sketch;
+  begin(&sketch, 2, (int64_t[]){ROWS, COLUMNS});
+  int x = add_input(&sketch, WGOPS_U64);
+  int by_row = add(&sketch, (operation){.prim = PRIM_LOAD, .dtype = WGOPS_U64}, 0, 0, 0);
+  memcpy(sketch.accesses[by_row].strides, (int64_t[]){1, 0}, 2 * sizeof(int64_t));
+  settle(&sketch, by_row);
+  add_output(&sketch,
+             add(&sketch, (operation){.prim = PRIM_SUB, .dtype = WGOPS_U64}, x, by_row, 0));
+  check(*state, &sketch, (wgops_tuning){0});
+}
+
 static int open_device(void **state) {
   return (int)cpu_open(&(wgops_device_options){0}, (wgops_device **)state);
 }
@@ -430,6 +446,7 @@ int main(void) {
       cmocka_unit_test(chains_primitives),
       cmocka_unit_test(fused_loops_match_their_parts),
       cmocka_unit_test(traverses_any_layout),
+      cmocka_unit_test(streams_ragged_rows),
   };
 #ifdef __x86_64__
   const char *sets[] = {"portable", "avx2", "avx512"};

@@ -79,12 +79,13 @@ static inline bool displace(const term *terms, int count, int64_t row, int64_t c
   return true;
 }
 
-static bool has_nowhere(const view *positions, const tile *tile) {
-  bool found = false;
+static bool may_be_nowhere(const view *positions, const tile *tile) {
+  if (positions->step && positions->step != sizeof(uint32_t)) return true;
+  const int64_t columns = positions->step ? tile->columns : 1;
+  uint32_t found = 0;
   for (int64_t row = 0; row < (varies_by_row(positions) ? tile->rows : 1); row++) {
-    for (int64_t column = 0; column < (positions->step ? tile->columns : 1); column++) {
-      found |= position_at(positions, row, column) == NOWHERE;
-    }
+    const uint32_t *next = (const uint32_t *)view_row(positions, row);
+    for (int64_t column = 0; column < columns; column++) found |= next[column] == NOWHERE;
   }
   return found;
 }
@@ -97,7 +98,7 @@ static bool find_terms(worker *worker, const step *load, gather *gather) {
   for (int t = 0; t < load->arg_count; t++) {
     term term = {worker_evaluate(worker, load->args[t], NULL),
                  load->source->access->terms[t].stride};
-    if (!term.stride && !has_nowhere(term.positions, &worker->tile)) continue;
+    if (!term.stride && !may_be_nowhere(term.positions, &worker->tile)) continue;
     bool by_row = varies_by_row(term.positions) && worker->tile.rows > 1;
     if (!by_row && !term.positions->step) {
       if (!displace(&term, 1, 0, 0, &gather->at.first)) return false;

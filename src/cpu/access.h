@@ -7,7 +7,7 @@ bool tile_is_inside(const worker *worker, const element_access *access);
 // These two set the step's view.
 void tile_indices(worker *worker, int step);
 void tile_load(worker *worker, int step, const target *home);
-// Evaluates what it stores. With `streams`, that bypasses the caches.
 // Has the loops that run before a store prefetch where it goes.
 void tile_expect_store(worker *worker, const store *store);
+// Evaluates what it stores. With `streams`, that bypasses the caches.
 void tile_store(worker *worker, const store *store, bool streams);

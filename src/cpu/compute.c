@@ -27,16 +27,25 @@ __attribute__((noinline)) static bool run_short(const worker *worker, const step
   return faulted;
 }
 
-// Streaming between blocks overlaps it with the reads and the arithmetic. It takes whole lines.
-static char *take_stream(worker *worker, int index, const target *out, bool row_by_row) {
-  const target *to = worker->stream;
-  if (!to || index != worker->streamed_step) return NULL;
-  bool is_alike = to->rows == out->rows && to->columns == out->columns &&
-                  (to->rows == 1 || to->pitch == out->pitch);
-  int64_t run = row_by_row ? out->columns : out->rows * out->columns;
-  if (!is_alike || run % BLOCK || (uintptr_t)to->data % CACHE_LINE) return NULL;
+// Streaming between blocks overlaps it with the reads and the arithmetic.
+static bool run_streaming(worker *worker, const step *step, const target *out, operands *in) {
+  char *to = worker->stream->data;
   worker->stream = NULL;
-  return to->data;
+  int64_t head = (int64_t)(-(uintptr_t)to % CACHE_LINE);
+  backlog backlog = {to + head, out->data + head};
+  in->backlog = &backlog;
+  bool faulted = step->loop(out, in);
+  memcpy(to, out->data, (size_t)head);
+  int64_t rest = out->data + out->rows * out->columns * out->size - backlog.from;
+  memcpy(backlog.to, backlog.from, (size_t)rest);
+  return faulted;
+}
+
+static bool can_stream(const worker *worker, int index, const target *out) {
+  const target *to = worker->stream;
+  return to && index == worker->streamed_step && to->rows == out->rows &&
+         to->columns == out->columns && (to->rows == 1 || to->pitch == out->pitch) &&
+         out->rows * out->columns >= BLOCK;
 }
 
 static bool is_flat(const view *view, const target *shape, int size) {
@@ -86,15 +95,17 @@ void compute_loop(worker *worker, int index, const target *home) {
   in.scattered = NULL;
   in.ahead = &worker->ahead;
   in.ahead_bytes = step->ahead_bytes;
-  in.streamed = take_stream(worker, index, &out, row_by_row);
+  in.backlog = NULL;
   for (int k = 0; k < step->arg_count; k++) {
     in.views[k] = laid_out(worker, step->args[k], &out, row_by_row);
     if (in.views[k].rows) in.scattered = &in.views[k];
   }
   for (int k = step->arg_count; k < MAX_OPERANDS; k++) in.views[k] = unused;
+  bool streams = can_stream(worker, index, &out);
   if (!row_by_row) out = (target){out.data, 0, 1, out.rows * out.columns, out.size};
-  bool faulted = rows_are_long(worker, out.columns) ? step->loop(&out, &in)
-                                                    : run_short(worker, step, &out, &in);
+  bool faulted = streams                              ? run_streaming(worker, step, &out, &in)
+                 : rows_are_long(worker, out.columns) ? step->loop(&out, &in)
+                                                      : run_short(worker, step, &out, &in);
   if (faulted && !worker->fault) worker->fault = step->fault;
   worker_release_args(worker, step);
 }

@@ -43,6 +43,12 @@ typedef struct lookahead {
   int count;
 } lookahead;
 
+// The part of a result without gaps that has yet to be copied past the caches, a line at a time.
+typedef struct backlog {
+  char *to;
+  const char *from;
+} backlog;
+
 typedef struct operands {
   // The elements of each row are adjacent. With a step of zero, its first block repeats.
   view views[MAX_OPERANDS];
@@ -51,7 +57,7 @@ typedef struct operands {
   const view *scattered;  // One whose rows are listed, to prefetch in place of `ahead`.
   lookahead *ahead;
   int64_t ahead_bytes;  // For each element.
-  char *streamed;       // If set, each block of the result also goes here, past the caches.
+  backlog *backlog;     // If set, the loop works it off as it goes.
 } operands;
 
 // Returns whether an element faulted. Of rows shorter than a block, it reads and writes a whole

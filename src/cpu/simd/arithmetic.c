@@ -1,7 +1,7 @@
 // The primitives whose results are exact.
 #include <math.h>
 
-#include "cpu/simd/loop.h"
+#include "cpu/simd/elementary.h"
 
 static U64 integer_power(U64 base, U64 exponent) {
   U64 result = 1;
@@ -17,13 +17,12 @@ static U64 signed_power(I64 base, I64 exponent) {
 }
 
 // While the quotient is small, the remainder of two float32s is exact in double precision.
-static F32 remainder_f32(F32 x, F32 y) {
-  F64 quotient = (F64)x / y;
-  if (!(fabs(quotient) < 0x1p24) || isinf(y)) return fmodf(x, y);
-  return copysignf((F32)(x - (F64)(I32)quotient * y), x);
+INLINE bool has_small_quotient(F32 x, F32 y) {
+  return (fabsf(x) * 0x1p-23F < fabsf(y)) & (fabsf(y) < INFINITY);
 }
-
-#define UNLESS_ZERO(divisor, result) ((divisor) == 0 ? (faulted = true, (divisor)) : (result))
+INLINE F32 small_remainder(F32 x, F32 y) {
+  return copysignf((F32)(x - (F64)(I32)((F64)x / y) * y), x);
+}
 
 #define ORDER_LOOPS(T)           \
   BINARY(less_##T, U8, T, x < y) \
@@ -51,15 +50,9 @@ static F32 remainder_f32(F32 x, F32 y) {
   UNARY(not_##U, U, U, ~x)                               \
   BINARY(shift_left_##U, U, U, y < (bits) ? x << y : 0)  \
   BINARY(shift_right_##U, U, U, y < (bits) ? x >> y : 0) \
-  ONE_BY_ONE(div_##U, U, UNLESS_ZERO(y, x / y))          \
-  ONE_BY_ONE(rem_##U, U, UNLESS_ZERO(y, x % y))          \
-  ONE_BY_ONE(pow_##U, U, integer_power(x, y))            \
-  ONE_BY_ONE(pow_##I, I, signed_power(x, y))             \
+  ONE_BY_ONE(pow_##U, U, U, integer_power(x, y))         \
+  ONE_BY_ONE(pow_##I, I, I, signed_power(x, y))          \
   LOOP(select_##U, U, U x = ARGUMENT(U, 1); U y = ARGUMENT(U, 2), ARGUMENT(U8, 0) ? x : y)
-
-#define SIGNED_DIVISION_LOOPS(U, I)                                       \
-  ONE_BY_ONE(div_##I, I, UNLESS_ZERO(y, y == -1 ? (I)(0 - (U)x) : x / y)) \
-  ONE_BY_ONE(rem_##I, I, UNLESS_ZERO(y, y == -1 ? 0 : x % y))
 
 #define FLOAT_LOOPS(T, f)                             \
   ORDER_LOOPS(T)                                      \
@@ -74,34 +67,50 @@ static F32 remainder_f32(F32 x, F32 y) {
   UNARY(abs_##T, T, T, fabs##f(x))                    \
   UNARY(floor_##T, T, T, floor##f(x))                 \
   UNARY(ceil_##T, T, T, ceil##f(x))                   \
-  UNARY(rint_##T, T, T, rint##f(x))                   \
-  UNARY(sqrt_##T, T, T, sqrt##f(x))
+  UNARY(rint_##T, T, T, rint##f(x))
 
 INTEGER_LOOPS(U8, I8, 8)
 INTEGER_LOOPS(U16, I16, 16)
 INTEGER_LOOPS(U32, I32, 32)
 INTEGER_LOOPS(U64, I64, 64)
-SIGNED_DIVISION_LOOPS(U8, I8)
-SIGNED_DIVISION_LOOPS(U16, I16)
-SIGNED_DIVISION_LOOPS(U64, I64)
 FLOAT_LOOPS(F32, f)
 FLOAT_LOOPS(F64, )
-ONE_BY_ONE(rem_F32, F32, remainder_f32(x, y))
-ONE_BY_ONE(rem_F64, F64, fmod(x, y))
+TAMED(rem_F32, has_small_quotient(x, y), small_remainder(x, y),
+      has_small_quotient(x, y) ? small_remainder(x, y) : fmodf(x, y))
+ONE_BY_ONE(rem_F64, F64, F64, fmod(x, y))
+UNARY(sqrt_F64, F64, F64, sqrt(x))
+// At this width the instruction can take far longer than the iterations.
+#if VECTOR_BYTES == 64
+TAMED(sqrt_F32, is_tame_for_sqrt(x), tame_sqrt(x), is_tame_for_sqrt(x) ? tame_sqrt(x) : sqrtf(x))
+#else
+UNARY(sqrt_F32, F32, F32, sqrtf(x))
+#endif
 UNARY(not_BOOL, U8, U8, x == 0)
 
-// Doubles divide as vectors, and hold the quotient of two int32s closely enough to truncate.
+// Floats divide as vectors, and one of twice the bits holds a quotient closely enough to truncate.
+INLINE U32 small_quotient(I32 x, I32 y) { return (U32)(I32)((F32)x / (F32)(y | (y == 0))); }
+
 INLINE U32 quotient_i32(I32 x, I32 y) {
   U32 quotient = (U32)(I32)((F64)x / (y == 0 || y == -1 ? 1 : y));
   return y == -1 ? -quotient : quotient;
 }
 
-#define I32_DIVISION_LOOP(name, result)                               \
-  LOOP(name, U32, I32 x = ARGUMENT(I32, 0); I32 y = ARGUMENT(I32, 1); \
-       faulted |= y ? 0 : UINT32_MAX, y ? (result) : 0)
+INLINE U32 remainder_U32(U32 x, U32 y, U32 quotient) { return x - quotient * y; }
+INLINE U64 remainder_U64(U64 x, U64 y, U64 quotient) { return x - quotient * y; }
 
-I32_DIVISION_LOOP(div_I32, quotient_i32(x, y))
-I32_DIVISION_LOOP(rem_I32, (U32)x - quotient_i32(x, y) * (U32)y)
+#define UNLESS_ZERO(Wide, result) (faulted |= -(U32)(y == 0), (result) & -(Wide)(y != 0))
+#define DIVISION_LOOPS(T, FORM, Wide, quotient)    \
+  FORM(div_##T, T, T, UNLESS_ZERO(Wide, quotient)) \
+  FORM(rem_##T, T, T, UNLESS_ZERO(Wide, remainder_##Wide((Wide)x, (Wide)y, quotient)))
+
+DIVISION_LOOPS(U8, BINARY, U32, small_quotient(x, y))
+DIVISION_LOOPS(I8, BINARY, U32, small_quotient(x, y))
+DIVISION_LOOPS(U16, BINARY, U32, small_quotient(x, y))
+DIVISION_LOOPS(I16, BINARY, U32, small_quotient(x, y))
+DIVISION_LOOPS(I32, BINARY, U32, quotient_i32(x, y))
+DIVISION_LOOPS(U32, ONE_BY_ONE, U32, y ? x / y : 0)
+DIVISION_LOOPS(U64, ONE_BY_ONE, U64, y ? x / y : 0)
+DIVISION_LOOPS(I64, ONE_BY_ONE, U64, y == 0 || y == -1 ? 0 - (U64)x : (U64)(x / y))
 
 // This works on the halves of an index, since narrow lanes are faster. A negative index is in
 // range if adding the extent to its low half carries.

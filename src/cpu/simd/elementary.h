@@ -151,6 +151,19 @@ INLINE F32 log1p_f32(F32 x) { return x == 0 ? x : scaled_log1p(x, 0); }
 INLINE bool is_tame_for_log1p(F32 x) { return (x > -1) & (x < INFINITY); }
 INLINE F32 tame_log1p(F32 x) { return with_sign_of(x, finite_log1p(x, 0)); }
 
+INLINE bool is_tame_for_sqrt(F32 x) { return (x == 0) | ((x > 0x1p-80F) & (x < 0x1p120F)); }
+
+// Refines the root and half its reciprocal together, from a guess made by halving the exponent.
+INLINE F32 tame_sqrt(F32 x) {
+  F32 guess = float_of(0x5F376000 - (bits_of(x) >> 1)), root = x * guess, half = 0.5F * guess;
+  for (int round = 0; round < 2; round++) {
+    F32 error = times_plus(-root, half, 0.5F);
+    root = times_plus(root, error, root);
+    half = times_plus(half, error, half);
+  }
+  return times_plus(times_plus(-root, root, x), half, root);
+}
+
 // Past this, squares could overflow, and both asinh and acosh are log(2x).
 #define LARGE_ARGUMENT 0x1p30F
 
@@ -188,4 +201,57 @@ INLINE F32 erf_f32(F32 x) {
   F32 below = POLYNOMIAL(square, 1, 0.502076149F, 0.114109136F, 0.0149692241F, 0.00116253691F,
                          3.80917627e-05F);
   return within(limited * above / below, -1, 1);
+}
+
+// ---- Powers -----------------------------------------------------------------------------------
+// The exponent magnifies the logarithm's error, so both steps are Taylor series in double
+// precision.
+
+// For a positive number that is not subnormal as a double.
+INLINE F64 log2_f64(F64 x) {
+  U64 bits = BITS_AS(U64, F64, x);
+  U64 biased = (bits + (BITS_AS(U64, F64, 1) - BITS_AS(U64, F64, M_SQRT1_2))) >> 52;
+  F64 whole = BITS_AS(F64, U64, biased | BITS_AS(U64, F64, 0x1p52)) - (0x1p52 + 1023);
+  F64 m = BITS_AS(F64, U64, bits - ((biased - 1023) << 52));  // sqrt(1/2) <= m < sqrt(2)
+  F64 s = (m - 1) / (m + 1), square = s * s, sum = 0;
+  _Pragma("GCC unroll 8") for (int n = 11; n > 0; n -= 2) sum =
+      (n < 11 ? sum * square : -0.0) + 2 * M_LOG2E / n;
+  return whole + s * sum;
+}
+
+// For |x| < 1000.
+INLINE F64 exp2_f64(F64 x) {
+  const F64 rounder = 0x1.8p52 + 1023;
+  F64 shifted = x + rounder, r = (x - (shifted - rounder)) * M_LN2, term = 1.0 / 5040, sum = term;
+  _Pragma("GCC unroll 8") for (int n = 7; n > 0; n--) sum = sum * r + (term *= n);
+  return sum * BITS_AS(F64, U64, BITS_AS(U64, F64, shifted) << 52);
+}
+
+// Past 2^200 either way, a float32 is zero or infinite.
+INLINE F64 exponent_of_power(F32 x, F32 y) {
+  const F64 limit = 200 + (F64)opaque_zero;
+  F64 exponent = y * log2_f64(fabsf(x));
+  exponent = limit < exponent ? limit : exponent;
+  return -limit > exponent ? -limit : exponent;
+}
+
+INLINE bool is_tame_for_pow(F32 x, F32 y) {
+  return (x > 0) & (x < INFINITY) & (fabsf(y) < INFINITY);
+}
+
+INLINE F32 where(bool condition, F32 x, F32 y) {
+  U32 mask = -(U32)condition;
+  return float_of((bits_of(x) & mask) | (bits_of(y) & ~mask));
+}
+
+// `size` is 2 to the exponent_of_power().
+INLINE F32 any_power(F32 x, F32 y, F32 size) {
+  F32 a = fabsf(x), limited = within(y, -0x1p24F, 0x1p24F);
+  size = where((a == 0) | (a == INFINITY), where((a == 0) == (y < 0), INFINITY, 0), size);
+  size = where(a == 1, 1, size);
+  I32 whole = (I32)where(y == y, limited, 0);
+  bool is_whole = (F32)whole == limited;
+  F32 result = float_of(bits_of(size) | (bits_of(x) & (U32)whole << 31 & -(U32)is_whole));
+  result = where((x != x) | (y != y) | ((x < 0) & (a < INFINITY) & !is_whole), NAN, result);
+  return where((x == 1) | (y == 0), 1, result);
 }

@@ -10,6 +10,7 @@
   X(sigmoid, F32, DIV(C, ADD(EXP(NEG(A)), B)))                                              \
   X(swish, F32, DIV(MAX(C, D), ADD(EXP(A), B)))                                             \
   X(exp_of_difference, F32, EXP(SUB(A, B)))                                                 \
+  X(decay, F32, EXP(NEG(ABS(A))))                                                           \
   X(rough_exp, F32, EXP(A))                                                                 \
   X(gate_by_erf_of_product, F32, MUL(ADD(ERF(MUL(A, B)), C), D))                            \
   X(gate_by_erf_of_quotient, F32, MUL(ADD(ERF(DIV(A, B)), C), D))                           \
@@ -18,6 +19,10 @@
   Y(quantise_to_i8, I8, ADD(RINT(DIV(A, B)), C))                                            \
   X(quantise, F32, ADD(RINT(DIV(A, B)), C))                                                 \
   X(leak, F32, SELECT(LESS(A, B), MUL(A, C), A))                                            \
+  X(scale_where_less, F32, SELECT(LESS(A, B), MUL(C, D), A))                                \
+  X(sign, F32, SELECT(LESS(B, A), C, SELECT(LESS(A, B), D, A)))                             \
+  X(hard_sigmoid, F32, MAX(MIN(ADD(MUL(A, B), C), D), E))                                   \
+  X(hard_gate, F32, MUL(MIN(MUL(ADD(A, B), C), D), A))                                      \
   X(squared_difference, F32, MUL(SUB(A, B), SUB(A, B)))                                     \
   Y(standardise_to_half, F16, ADD(MUL(MUL(SUB(A, B), C), D), E))                            \
   X(standardise_by_quotient, F32, ADD(MUL(DIV(SUB(A, B), C), D), E))                        \
@@ -27,7 +32,7 @@
   Y(multiply_add_to_half, F16, ADD(MUL(A, B), C))                                           \
   PAIR(X, ADD, ADD) PAIR(X, ADD, MUL) PAIR(X, MUL, ADD) PAIR(X, MUL, SUB) PAIR(X, MUL, MUL) \
   PAIR(X, MUL, DIV) PAIR(X, MUL, MIN) PAIR(X, MUL, MAX) PAIR(X, MIN, MAX) PAIR(X, MAX, MIN) \
-  PAIR(X, SUB, SUB)                                                                         \
+  PAIR(X, SUB, SUB) PAIR(X, ADD, MAX) PAIR(X, MAX, ADD)                                     \
   X(divide_by_sum, F32, DIV(C, ADD(A, B)))                                                  \
   X(if_equal_or_nan, F32, SELECT(EQUAL(A, B), C, SELECT(EQUAL(A, A), D, C)))                \
   CHOICES(X, F32) CHOICES(X, I32) CHOICES(X, U32)                                           \
@@ -52,6 +57,7 @@ INLINE F32 unless_nan(F32 x, F32 result) { return float_of(bits_of(result) | -(U
 #define MUL(x, y) NODE((x) * (y), PRIM_MUL, x, y)
 #define DIV(x, y) NODE((x) / (y), PRIM_DIV, x, y)
 #define NEG(x) NODE(-(x), PRIM_NEG, x)
+#define ABS(x) NODE(fabsf(x), PRIM_ABS, x)
 #define MIN(x, y) NODE(unless_nan(x, (x) < (y) ? (x) : (y)), PRIM_MIN, x, y)
 #define MAX(x, y) NODE(unless_nan(x, (x) > (y) ? (x) : (y)), PRIM_MAX, x, y)
 #define RINT(x) NODE(rintf(x), PRIM_RINT, x)
@@ -63,7 +69,6 @@ INLINE F32 unless_nan(F32 x, F32 result) { return float_of(bits_of(result) | -(U
 #define SELECT(c, x, y) NODE((c) ? (x) : (y), PRIM_SELECT, c, x, y)
 
 #define NODE(code, ...) (code)
-#define DECLARE(T, name, k) __attribute__((unused)) T name = ARGUMENT(T, k)
 #define DEFINE(name, T, expression)                                                     \
   LOOP(name, T, DECLARE(T, A, 0); DECLARE(T, B, 1); DECLARE(T, C, 2); DECLARE(T, D, 3); \
        DECLARE(T, E, 4), expression)

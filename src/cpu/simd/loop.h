@@ -56,9 +56,8 @@ INLINE F32 within(F32 x, F32 low, F32 high) { return at_most(at_least(x, low), h
 
 // ---- Keeping memory busy ----------------------------------------------------------------------
 
-// `bytes` is a multiple of the vector's size, as is `to`.
-INLINE void stream_bytes(char *to, const char *from, size_t bytes) {
-  for (size_t at = 0; at < bytes; at += VECTOR_BYTES) {
+INLINE void stream_line(char *to, const char *from) {
+  for (int at = 0; at < CACHE_LINE; at += VECTOR_BYTES) {
 #if VECTOR_BYTES == 64
     _mm512_stream_si512((void *)(to + at), _mm512_loadu_si512(from + at));
 #elif VECTOR_BYTES == 32
@@ -69,8 +68,15 @@ INLINE void stream_bytes(char *to, const char *from, size_t bytes) {
   }
 }
 
+INLINE void work_off(backlog *backlog, const char *done) {
+  for (; done - backlog->from >= CACHE_LINE;
+       backlog->from += CACHE_LINE, backlog->to += CACHE_LINE) {
+    stream_line(backlog->to, backlog->from);
+  }
+}
+
 // Listed rows are scattered, so the hardware cannot foresee them. This is how far to look ahead.
-INLINE int64_t rows_ahead(int64_t row_bytes) { return min64(6144 / row_bytes + 1, 12); }
+INLINE int64_t rows_ahead(int64_t row_bytes) { return min64(6000 / row_bytes + 1, 12); }
 
 // Takes the next span that the loops are to prefetch, if there is one.
 INLINE span next_span(lookahead *ahead) {
@@ -99,7 +105,8 @@ typedef struct block {
 typedef U32 block_function(void *restrict out, const block *in);
 
 typedef struct cursor {
-  char *out, *streamed;
+  char *out;
+  backlog backlog;
   block in;
   int64_t steps[MAX_OPERANDS];
 } cursor;
@@ -125,17 +132,14 @@ INLINE U32 run_row(block_function *function, int64_t size, cursor *cursor, int64
       if (next->start < next->end) prefetch_bytes(next, count * ahead_bytes);
     }
     left -= count;
-    const char *start = cursor->out, *end = start + count * size;
+    const char *end = cursor->out + count * size;
     _Pragma("GCC unroll 1") do {
       faulted |= function(cursor->out, &cursor->in);
       advance(cursor, LANES, size);
     }
     while (cursor->out != end)
       ;
-    if (__builtin_expect(cursor->streamed != NULL, false)) {
-      stream_bytes(cursor->streamed, start, (size_t)(end - start));
-      cursor->streamed += end - start;
-    }
+    if (__builtin_expect(cursor->backlog.to != NULL, false)) work_off(&cursor->backlog, end);
   }
   return faulted;
 }
@@ -145,7 +149,7 @@ INLINE bool run_blocks(block_function *function, int64_t size, const target *to,
   const view *scattered = in->scattered;
   const int64_t row_bytes = scattered ? to->columns * scattered->step : 0;
   const int64_t distance = scattered ? rows_ahead(row_bytes) : to->rows;
-  cursor cursor = {.streamed = in->streamed,
+  cursor cursor = {.backlog = in->backlog ? *in->backlog : (backlog){0},
                    .in = {.count = min64(to->columns, LANES), in->constant, in->table}};
   span next = {0};
   U32 faulted = 0;
@@ -162,6 +166,7 @@ INLINE bool run_blocks(block_function *function, int64_t size, const target *to,
     faulted |= run_row(function, size, &cursor, to->columns, &next,
                        scattered ? scattered->step : in->ahead_bytes, scattered ? NULL : in->ahead);
   }
+  if (in->backlog) *in->backlog = cursor.backlog;
   if (!scattered && next.start < next.end) in->ahead->spans[in->ahead->count++] = next;
   return faulted;
 }
@@ -181,6 +186,7 @@ INLINE bool run_blocks(block_function *function, int64_t size, const target *to,
 #define BLOCK_LOOP(name, Out, ...) BLOCK_FUNCTION(name, Out, __VA_ARGS__) LOOP_OF_BLOCKS(name, Out)
 
 #define ARGUMENT(Type, k) ((const Type *)in->data[k])[lane]
+#define DECLARE(Type, name, k) __attribute__((unused)) Type name = ARGUMENT(Type, k)
 #define EACH_LANE_OF_BLOCK _Pragma("GCC unroll 8") for (int64_t lane = 0; lane < LANES; lane++)
 
 // Defines a loop that gives `result` for each element, after `arguments` are declared.
@@ -195,10 +201,28 @@ INLINE bool run_blocks(block_function *function, int64_t size, const target *to,
   LOOP(name, Out, In x = ARGUMENT(In, 0); In y = ARGUMENT(In, 1), result)
 
 // For what has no vector form.
-#define ONE_BY_ONE(name, Type, result)                               \
-  BLOCK_LOOP(                                                        \
-      name, Type, for (int64_t lane = 0; lane < in->count; lane++) { \
-        Type x = ARGUMENT(Type, 0);                                  \
-        __attribute__((unused)) Type y = ARGUMENT(Type, 1);          \
-        out[lane] = (Type)(result);                                  \
+#define ONE_BY_ONE(name, Out, In, result)                           \
+  BLOCK_LOOP(                                                       \
+      name, Out, for (int64_t lane = 0; lane < in->count; lane++) { \
+        DECLARE(In, x, 0);                                          \
+        DECLARE(In, y, 1);                                          \
+        out[lane] = (Out)(result);                                  \
       })
+
+// Most blocks hold no extreme float32, and can skip the care that those take.
+#define WITH_FLOATS_OF_LANE(statement) \
+  {                                    \
+    DECLARE(F32, x, 0);                \
+    DECLARE(F32, y, 1);                \
+    statement;                         \
+  }
+#define TAMED(name, is_tame, tame_result, result)                                          \
+  BLOCK_LOOP(name, F32, {                                                                  \
+    U32 wild = 0;                                                                          \
+    EACH_LANE_OF_BLOCK WITH_FLOATS_OF_LANE(wild |= (is_tame) ? 0 : UINT32_MAX) if (wild) { \
+      for (int lane = 0; lane < LANES; lane++) WITH_FLOATS_OF_LANE(out[lane] = (result))   \
+    }                                                                                      \
+    else {                                                                                 \
+      EACH_LANE_OF_BLOCK WITH_FLOATS_OF_LANE(out[lane] = (tame_result))                    \
+    }                                                                                      \
+  })

@@ -36,23 +36,11 @@ typedef LANES_OF(F64) lanes_F64;
         memcpy(out + lane, &result, sizeof result);                                                \
       })
 
-// Most blocks hold no extreme value, and can skip the care that those take.
-#define TAME_F32(name)                                                          \
-  BLOCK_LOOP(name##_F32, F32, {                                                 \
-    const F32 *x = (const F32 *)in->data[0];                                    \
-    U32 wild = 0;                                                               \
-    EACH_LANE_OF_BLOCK wild |= is_tame_for_##name(x[lane]) ? 0 : UINT32_MAX;    \
-    if (wild) {                                                                 \
-      for (int lane = 0; lane < LANES; lane++) out[lane] = name##_f32(x[lane]); \
-    } else {                                                                    \
-      EACH_LANE_OF_BLOCK out[lane] = tame_##name(x[lane]);                      \
-    }                                                                           \
-  })
-
+#define TAME_F32(name) TAMED(name##_F32, is_tame_for_##name(x), tame_##name(x), name##_f32(x))
 #define OWN_F32(name) UNARY(name##_F32, F32, F32, name##_f32(x))
 #define SLEEF_F32_LOOP(name) SLEEF_LOOP(name, F32, u35, LANES_AT(F32, 0))
 #define SLEEF_F64_LOOP(name) SLEEF_LOOP(name, F64, u10, LANES_AT(F64, 0))
-#define LIBM_F64(name) ONE_BY_ONE(name##_F64, F64, name(x))
+#define LIBM_F64(name) ONE_BY_ONE(name##_F64, F64, F64, name(x))
 
 // X(NAME, name, float32 loop, float64 loop). Where SLEEF's float64 functions overflow before the
 // true ones do, libm's stand in.
@@ -77,8 +65,19 @@ typedef LANES_OF(F64) lanes_F64;
 
 #define DEFINE(NAME, name, f32_loop, f64_loop) f32_loop(name) f64_loop(name)
 FUNCTIONS(DEFINE)
-SLEEF_LOOP(pow, F32, u10, LANES_AT(F32, 0), LANES_AT(F32, 1))
 SLEEF_LOOP(pow, F64, u10, LANES_AT(F64, 0), LANES_AT(F64, 1))
+
+// In stages, since the processor cannot overlap chains as long as the whole.
+BLOCK_LOOP(pow_F32, F32, {
+  F64 exponents[LANES];
+  U32 wild = 0;
+  EACH_LANE_OF_BLOCK WITH_FLOATS_OF_LANE(exponents[lane] = exponent_of_power(x, y));
+  EACH_LANE_OF_BLOCK out[lane] = (F32)exp2_f64(exponents[lane]);
+  EACH_LANE_OF_BLOCK WITH_FLOATS_OF_LANE(wild |= is_tame_for_pow(x, y) ? 0 : UINT32_MAX);
+  if (wild) {
+    EACH_LANE_OF_BLOCK WITH_FLOATS_OF_LANE(out[lane] = any_power(x, y, out[lane]));
+  }
+})
 
 #define ENTRY(NAME, name, ...) .f32[PRIM_##NAME] = name##_F32, .f64[PRIM_##NAME] = name##_F64,
 // There are enough independent chains to keep two units of four cycles' latency busy.

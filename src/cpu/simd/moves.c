@@ -21,7 +21,6 @@ INLINE void copy_piece(char *to, const char *from, size_t bytes) {
 }
 
 INLINE void copy_line(char *to, const char *from) { copy_piece(to, from, CACHE_LINE); }
-INLINE void stream_line(char *to, const char *from) { stream_bytes(to, from, CACHE_LINE); }
 
 // Rows of `piece` bytes up to twice that take two moves, which may overlap.
 INLINE void copy_short_rows(target to, view from, size_t piece) {
@@ -64,13 +63,15 @@ INLINE void copy_long_row(char *to, const char *from, int64_t bytes, const char 
 // Of a shorter row that is probably in a cache, the first lines are enough to ask for.
 INLINE void copy_long_rows(target to, view from, bool streams) {
   enum { FIRST_BYTES = 4 * CACHE_LINE, SHORTER = 12 * CACHE_LINE };
-  const int64_t bytes = to.columns * to.size, distance = from.rows ? rows_ahead(bytes) : to.rows;
+  const int64_t bytes = to.columns * to.size;
+  const bool is_scattered = from.rows || from.pitch > 2 * bytes;
+  const int64_t distance = is_scattered ? rows_ahead(bytes) : to.rows;
   for (int64_t row = 0; row < to.rows; row++, to.data += to.pitch) {
-    const char *later = row + distance < to.rows ? from.rows[row + distance] : NULL;
+    const char *later = row + distance < to.rows ? view_row(&from, row + distance) : NULL;
     if (later && (streams || bytes > SHORTER)) {
       __builtin_prefetch(later);
       __builtin_prefetch(later + bytes - 1);
-      copy_long_row(to.data, from.rows[row], bytes, later, streams);
+      copy_long_row(to.data, view_row(&from, row), bytes, later, streams);
       continue;
     }
     for (int at = 0; later && at < FIRST_BYTES; at += CACHE_LINE) {
@@ -81,7 +82,15 @@ INLINE void copy_long_rows(target to, view from, bool streams) {
 }
 
 static void copy_rows(const target *to, const view *from) {
-  switch (floor_log2(to->columns * to->size)) {
+  // The C library has ways to write whole lines without reading them first.
+  enum { LONG_RUN = 16 << 10, PAST_THE_CACHES = 1 << 20 };
+  int64_t bytes = to->columns * to->size;
+  if (bytes >= LONG_RUN && bytes < PAST_THE_CACHES) {
+    for (int64_t row = 0; row < to->rows; row++)
+      memcpy(to->data + row * to->pitch, view_row(from, row), (size_t)bytes);
+    return;
+  }
+  switch (floor_log2(bytes)) {
     case 0: copy_short_rows(*to, *from, 1); break;
     case 1: copy_short_rows(*to, *from, 2); break;
     case 2: copy_short_rows(*to, *from, 4); break;

@@ -114,27 +114,42 @@ static void copy_elements(const target *to, const view *from) {
 
 // ---- Transposes -------------------------------------------------------------------------------
 
-enum { SQUARE_BYTES = 16 };
-typedef U8 square_row __attribute__((vector_size(SQUARE_BYTES)));
+// Wide vectors take two squares side by side, since their shuffles keep to 16 bytes.
+enum { SQUARE_BYTES = 16, SQUARES = VECTOR_BYTES > 16 ? 2 : 1 };
+typedef U8 square_row __attribute__((vector_size(SQUARES * SQUARE_BYTES)));
+typedef square_row loose_row __attribute__((aligned(1), may_alias));
 
-// Where byte `i` comes from, when the elements of one half of two vectors are interleaved.
-#define ZIPPED(i, size, half) \
-  ((i) / (size) % 2 * 16 + (half)*8 + (i) / (2 * (size)) * (size) + (i) % (size))
+// Where byte `i` of a square comes from, when the elements of one half of two rows are interleaved.
+#define ZIPPED(i, size, half, square)                                              \
+  ((i) / (size) % 2 * (int)sizeof(square_row) + (square)*SQUARE_BYTES + (half)*8 + \
+   (i) / (2 * (size)) * (size) + (i) % (size))
 #define ZIPPED_4(i, ...)                                                              \
   ZIPPED(i, __VA_ARGS__), ZIPPED((i) + 1, __VA_ARGS__), ZIPPED((i) + 2, __VA_ARGS__), \
       ZIPPED((i) + 3, __VA_ARGS__)
-#define ZIP(a, b, ...)                                                              \
-  __builtin_shufflevector(a, b, ZIPPED_4(0, __VA_ARGS__), ZIPPED_4(4, __VA_ARGS__), \
-                          ZIPPED_4(8, __VA_ARGS__), ZIPPED_4(12, __VA_ARGS__))
+#define ZIPPED_16(...)                                                          \
+  ZIPPED_4(0, __VA_ARGS__), ZIPPED_4(4, __VA_ARGS__), ZIPPED_4(8, __VA_ARGS__), \
+      ZIPPED_4(12, __VA_ARGS__)
+#if VECTOR_BYTES > 16
+#define ZIP(a, b, ...) \
+  __builtin_shufflevector(a, b, ZIPPED_16(__VA_ARGS__, 0), ZIPPED_16(__VA_ARGS__, 1))
+#define LOAD_SQUARE_ROW(first, second) \
+  (square_row) _mm256_loadu2_m128i((const void *)(second), (const void *)(first))
+#else
+#define ZIP(a, b, ...) __builtin_shufflevector(a, b, ZIPPED_16(__VA_ARGS__, 0))
+#define LOAD_SQUARE_ROW(first, second) *(const loose_row *)(first)
+#endif
 #define ZIP_BOTH(out, a, b, size) ((out)[0] = ZIP(a, b, size, 0), (out)[1] = ZIP(a, b, size, 1))
 
 // Interleaving the top rows with the bottom ones, once for each bit of the side, transposes.
-INLINE void transpose_square(char *to, int64_t pitch, const char *from, int64_t step, int size) {
+INLINE void transpose_square(char *to, int64_t pitch, const char *from, int64_t step, int squares,
+                             int size) {
   const int side = SQUARE_BYTES / size;
   square_row rows[2][SQUARE_BYTES];
   int now = 0;
 #pragma GCC unroll 16
-  for (int i = 0; i < side; i++) memcpy(&rows[0][i], from + i * step, SQUARE_BYTES);
+  for (int i = 0; i < side; i++) {
+    rows[0][i] = LOAD_SQUARE_ROW(from + i * step, from + (i + (squares - 1) * side) * step);
+  }
 #pragma GCC unroll 4
   for (int round = 1; round < side; round *= 2, now ^= 1) {
 #pragma GCC unroll 8
@@ -143,23 +158,36 @@ INLINE void transpose_square(char *to, int64_t pitch, const char *from, int64_t 
     }
   }
 #pragma GCC unroll 16
-  for (int i = 0; i < side; i++) memcpy(to + i * pitch, &rows[now][i], SQUARE_BYTES);
+  for (int i = 0; i < side; i++) {
+    square_row row = rows[now][i];
+    if (squares == SQUARES)
+      *(loose_row *)(to + i * pitch) = row;
+    else
+      memcpy(to + i * pitch, &row, SQUARE_BYTES);
+  }
 }
 
 // The last square of each row and column overlaps the one before.
-INLINE void transpose_squares(target to, view from, int size) {
-  enum { BYTES_AHEAD = 2 * CACHE_LINE };
-  const int side = SQUARE_BYTES / size;
-  for (int64_t left = 0; left < to.columns; left += side) {
-    int64_t column = min64(left, to.columns - side);
-    for (int i = 0; i < side; i++)
-      __builtin_prefetch(from.data + (column + i) * from.step + BYTES_AHEAD);
+INLINE void transpose_by(target to, view from, int squares, int size) {
+  const int side = SQUARE_BYTES / size, width = squares * side;
+  // Columns that are close together are one stream, which needs less help, and from further off.
+  const bool is_dense = from.step > 0 && from.step <= CACHE_LINE;
+  const int64_t ahead = is_dense ? 32 * CACHE_LINE : 2 * CACHE_LINE;
+  for (int64_t left = 0; left < to.columns; left += width) {
+    int64_t column = min64(left, to.columns - width);
+    for (int i = 0; i < width; i += 1 + is_dense)
+      __builtin_prefetch(from.data + (column + i) * from.step + ahead);
     for (int64_t top = 0; top < to.rows; top += side) {
       int64_t row = min64(top, to.rows - side);
       transpose_square(to.data + row * to.pitch + column * size, to.pitch,
-                       from.data + row * size + column * from.step, from.step, size);
+                       from.data + row * size + column * from.step, from.step, squares, size);
     }
   }
+}
+
+INLINE void transpose_squares(target to, view from, int size) {
+  to.columns *size >= (int64_t)sizeof(square_row) ? transpose_by(to, from, SQUARES, size)
+                                                  : transpose_by(to, from, 1, size);
 }
 
 static bool is_transposed(const target *to, const view *from) {
@@ -220,6 +248,9 @@ static bool copy_every_few(const target *to, const view *from) {
   for (int64_t row = 0; row < to->rows; row++) {
     char *out = to->data + row * to->pitch;
     const char *in = view_row(from, row);
+    const char *later = view_row(from, min64(row + 1, to->rows - 1));
+    for (int64_t at = 0; at < min64(to->columns * from->step, 4096); at += CACHE_LINE)
+      __builtin_prefetch(later + at);
     switch (stride) {
       case -1: BY_TYPE(to->size, take_every, out, in, to->columns, -1); break;
       case 2: BY_TYPE(to->size, take_every, out, in, to->columns, 2); break;
