@@ -142,7 +142,12 @@ static bool apply(const sketch *sketch, int i, value *values) {
 static void check_element(const sketch *sketch, int store, int64_t point, const value *values) {
   int result = sketch->instructions[store].args[0];
   wgops_dtype dtype = dtype_of(sketch, result);
-  primitive prim = sketch->instructions[result].op.prim;
+  // What a SELECT passes on is as exact as where it came from.
+  const instruction *source = &sketch->instructions[result];
+  while (source->op.prim == PRIM_SELECT) {
+    source = &sketch->instructions[source->args[values[source->args[0]].bits ? 1 : 2]];
+  }
+  primitive prim = source->op.prim;
   uint64_t actual = wgops_element_load(dtype, sketch->buffers[store].memory, point);
   uint64_t expected = values[result].bits;
   if (actual == expected) return;

@@ -41,6 +41,19 @@ static void any_size_layout_and_dtype_is_right(void **state) {
   }
 }
 
+// The CPU has loops for each number of rows, and reads float16 in place if it is whole vectors.
+static void few_rows_take_any_width(void **state) {
+  static const int64_t sizes[] = {64, 96, 130, 352};
+  for (int seed = 0; seed < 56; seed++) {
+    trial t = trial_begin((uint64_t)seed);
+    wgops_dtype dtype = seed % 2 ? WGOPS_F16 : WGOPS_F32;
+    int64_t depth = RANDOM_PICK(sizes);
+    wgops_value a = matrices(&t, dtype, 1, 1 + seed % 7, depth);
+    trial_finish(&t, product(&t, a, matrices(&t, dtype, 1, depth, RANDOM_PICK(sizes))), NULL,
+                 ON_CPUS);
+  }
+}
+
 // Rows of odd width share words, whose other bytes each store must leave alone.
 static void small_results_take_any_width(void **state) {
   static const wgops_dtype dtypes[] = {WGOPS_F16, WGOPS_I8, WGOPS_BOOL, WGOPS_I4};
@@ -165,6 +178,7 @@ static void float64_is_sent_to_the_cpu(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(any_size_layout_and_dtype_is_right),
+      cmocka_unit_test(few_rows_take_any_width),
       cmocka_unit_test(small_results_take_any_width),
       cmocka_unit_test(every_kind_of_tile_gives_the_same_result),
       cmocka_unit_test(results_can_be_stored_by_heads),
