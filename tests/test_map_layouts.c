@@ -46,6 +46,21 @@ static void transposes_take_any_width(void **state) {
   }
 }
 
+static void windows_take_any_width(void **state) {
+  for (int round = 0; round < ROUNDS; round++) {
+    wgops_tuning tuning;
+    trial t = tuned_trial(round, &tuning);
+    int64_t rows = random_int(2, 300);
+    wgops_value parts[2];
+    for (int i = 0; i < 2; i++) {
+      wgops_shape shape = WGOPS_SHAPE(rows, random_int(1, 200));
+      parts[i] = trial_input(&t, random_tensor(dtypes[round % 3], shape));
+    }
+    trial_finish(&t, APPLY(&t, OP("Concat", INT_ATTR("axis", 1)), parts[0], parts[1]), NULL,
+                 kinds_for(round));
+  }
+}
+
 static void triangles_skip_only_what_they_drop(void **state) {
   for (int round = 0; round < ROUNDS; round++) {
     wgops_tuning tuning;
@@ -63,7 +78,8 @@ static void only_real_points_fault(void **state) {
   for (int round = 0; round < ROUNDS; round++) {
     wgops_tuning tuning;
     trial t = tuned_trial(round, &tuning);
-    wgops_shape shape = WGOPS_SHAPE(random_int(1, 9), random_int(1, 40), random_int(1, 80));
+    wgops_shape shape =
+        WGOPS_SHAPE(random_int(1, 9), random_int(1, 40), round % 2 ? random_int(1, 80) : 128);
     wgops_value x = trial_input(&t, random_tensor(WGOPS_I32, shape));
     wgops_tensor *divisors = random_integers(WGOPS_I32, random_broadcast(shape), 1, 9);
     if (round % 3 == 0) {
@@ -79,6 +95,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(broadcasts_take_any_width),
       cmocka_unit_test(transposes_take_any_width),
+      cmocka_unit_test(windows_take_any_width),
       cmocka_unit_test(triangles_skip_only_what_they_drop),
       cmocka_unit_test(only_real_points_fault),
   };

@@ -79,10 +79,6 @@ void emit_operand_reader(const product *product, const operand *operand, const c
 
 // ---- The epilogue -----------------------------------------------------------------------------
 
-static bool is_store(const kernel *kernel, int index) {
-  return kernel->instructions[index].op.prim == PRIM_STORE;
-}
-
 // Small elements that rows of odd width leave unaligned still go in quads, which may overhang.
 static packet choose_packet(const product *product) {
   static const element_access row_starts = {0};

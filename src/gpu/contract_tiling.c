@@ -9,6 +9,7 @@ enum { CORES = 132, BUSY_THREADS = 1 << 17, WARP = 32, BANK_QUADS = 8 };
 
 enum {
   THIN = 8,  // With no more rows or columns than this, staging the operands gains nothing.
+  SHALLOW = 128,
   DIRECT_THREADS = 256,
   MOST_DIRECT_TEAM = 64,
   FINISHING_DEPTH = 16,  // Each split adds about the cost of this much depth to a tile.
@@ -80,10 +81,12 @@ static double estimated_time(const product *product, const struct candidate *can
 static tiling usual_staged(const product *product) {
   tiling best = {0};
   double least = INFINITY;
+  // Unaligned stores are slow, and only other workgroups on the same core can hide them.
+  bool is_mostly_stores = product->right.outer.extent % 2 && product->depth.extent <= SHALLOW;
   for (int i = 0; i < COUNT_OF(candidates); i++) {
     tiling tiling = candidates[i].tiling;
     if (!fits_device(product, &tiling)) tiling.depth /= 2;
-    bool fits_registers = tiling.blocks == 1 || number_bytes(product) <= 4;
+    bool fits_registers = tiling.blocks == 1 || (number_bytes(product) <= 4 && !is_mostly_stores);
     double time = estimated_time(product, &candidates[i]);
     if (!fits_device(product, &tiling) || !fits_registers || time >= least) continue;
     best = tiling;

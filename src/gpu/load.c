@@ -3,20 +3,7 @@
 
 #include "core/dtype.h"
 #include "core/numbers.h"
-#include "gpu/address.h"
-#include "gpu/packet.h"
-
-typedef struct load {
-  packet *packet;
-  shader *shader;
-  int index;
-  const instruction *instruction;
-  const element_access *access;
-  int last;   // The last axis.
-  int bits;   // Of an element.
-  int words;  // That a packet of them takes.
-  bound_memory memory;
-} load;
+#include "gpu/load.h"
 
 static bool term_varies(const load *load, int t) {
   return load->packet->forms[load->access->terms[t].position] != PER_ROW;
@@ -53,8 +40,7 @@ static bool is_worth_skipping(const load *load) {
   return access_span(kernel, load->access) > kernel_points(kernel) / 4;
 }
 
-// Whether a place needs its element read at all; `axes` are those of the window to test.
-static code is_wanted(const load *load, uint32_t axes, place at) {
+code load_is_wanted(const load *load, uint32_t axes, place at) {
   code inside = packet_in_window(load->packet, load->access, axes, at);
   if (!is_worth_skipping(load)) return inside;
   int guard = load->instruction->guard;
@@ -70,9 +56,9 @@ static code is_wanted(const load *load, uint32_t axes, place at) {
   return name;
 }
 
-// Whether every position is somewhere. Reading first and discarding after is safe in WGSL, and
-// keeps a branch out from between the two dependent loads.
-static code is_found(const load *load, place at) {
+// Reading first and discarding after is safe in WGSL, and keeps a branch out from between the two
+// dependent loads.
+code load_is_found(const load *load, place at) {
   code found = {"true"};
   for (int t = 0; t < load->access->term_count; t++) {
     code name = code_of("found%d", load->shader->name_count++);
@@ -83,8 +69,7 @@ static code is_found(const load *load, place at) {
   return found;
 }
 
-// The index in `row`, but for the terms that vary from lane to lane.
-static index_sum row_index(const load *load, int row, bool with_column) {
+index_sum load_row_index(const load *load, int row, bool with_column) {
   const element_access *access = load->access;
   index_sum sum =
       sum_start(load->shader, load->memory.wide, access->offset - load->memory.first_element);
@@ -118,31 +103,15 @@ static void emit_read(const load *load, const char *name, int bits, code read, c
 
 static void emit_element(const load *load, const index_sum *sum, place at) {
   emit_read(load, code_of("v%d_%d", load->index, at.lane < 0 ? at.row : at.lane).text, load->bits,
-            memory_element(&load->memory, sum), is_wanted(load, UINT32_MAX, at),
-            is_found(load, at));
+            memory_element(&load->memory, sum), load_is_wanted(load, UINT32_MAX, at),
+            load_is_found(load, at));
 }
 
 static void load_per_row(load *load) {
   load->memory = bind_memory(load->shader, load->index, (int)max64(load->bits, 32), false);
   for (int row = 0; row < packet_rows(load->packet); row++) {
-    index_sum sum = row_index(load, row, false);
+    index_sum sum = load_row_index(load, row, false);
     emit_element(load, &sum, (place){row, -1});
-  }
-}
-
-// Small elements that are whole words apart lie alike in their words.
-static void load_by_steps(const load *load, int64_t words) {
-  shader *shader = load->shader;
-  code first = row_index(load, 0, true).name;
-  code step = shader_size(shader, words);
-  for (int lane = 0; lane < load->packet->lanes; lane++) {
-    place at = {-1, lane};
-    code word = code_of("u32(i32(%s) >> %du) + %du * %s", first.text, floor_log2(32 / load->bits),
-                        lane, step.text);
-    emit_read(load, code_of("v%d_%d", load->index, lane).text, load->bits,
-              code_of("field(%s, %s, %du)", memory_at(&load->memory, word.text).text, first.text,
-                      load->bits),
-              is_wanted(load, UINT32_MAX, at), is_found(load, at));
   }
 }
 
@@ -160,7 +129,7 @@ static void load_across_turns(load *load) {
   int turns = load->packet->turns;
   load->memory =
       bind_memory(shader, load->index, (int)max64((int64_t)load->bits * turns, 32), false);
-  index_sum sum = row_index(load, 0, true);
+  index_sum sum = load_row_index(load, 0, true);
   sum_add_signed(&sum, "(0u - turn)", 1);
   sum_align(&sum, turns);
   for (int lane = 0; lane < load->packet->lanes; lane++) {
@@ -177,15 +146,9 @@ static void load_across_turns(load *load) {
 static void load_per_lane(load *load) {
   const element_access *access = load->access;
   load->memory = bind_memory(load->shader, load->index, (int)max64(load->bits, 32), false);
-  int64_t step = access->strides[load->last] * load->bits;
-  if (load->bits >= 8 && load->bits < 32 && step % 32 == 0 && !load->packet->period &&
-      !load->memory.wide && !has_varying_term(load)) {
-    load_by_steps(load, step / 32);
-    return;
-  }
   code starts = code_of("start%d", load->index);
   for (int row = 0; row < packet_rows(load->packet); row++) {
-    index_sum start = row_index(load, row, false);
+    index_sum start = load_row_index(load, row, false);
     EMIT(load->shader, "  let %s_%d = %s;\n", starts.text, row, start.name.text);
   }
   for (int lane = 0; lane < load->packet->lanes; lane++) {
@@ -210,11 +173,11 @@ static void load_vectors(load *load, bool dense) {
   load->memory = bind_memory(load->shader, load->index, unit_bits, false);
   index_sum sum = dense ? sum_start(load->shader, load->memory.wide,
                                     load->access->offset - load->memory.first_element)
-                        : row_index(load, 0, false);
+                        : load_row_index(load, 0, false);
   dense ? sum_add(&sum, "flat", 1) : packet_add_aligned_column(load->packet, &sum);
   place at = {0, -1};
-  code wanted = load->packet->period ? (code){"true"} : is_wanted(load, UINT32_MAX, at);
-  code found = is_found(load, at);
+  code wanted = load->packet->period ? (code){"true"} : load_is_wanted(load, UINT32_MAX, at);
+  code found = load_is_found(load, at);
   for (int word = 0; word < load->words; word++) {
     code unit = code_of("unit%d_%d", load->index, word / 4);
     if (word % 4 == 0) {
@@ -227,72 +190,6 @@ static void load_vectors(load *load, bool dense) {
       EMIT(load->shader, " >> ((%s * %du) & 31u)", sum_low(&sum).text, load->bits);
     }
     EMIT(load->shader, ";\n");
-  }
-}
-
-// Reads the two vectors under one row's run of small elements, which may start anywhere.
-static void read_run(const load *load, int row) {
-  shader *shader = load->shader;
-  place at = {row, -1};
-  code run = code_of("run%d_%d", load->index, row);
-  index_sum sum = row_index(load, row, true);
-  bool is_cut = packet_is_cut(load->packet, load->access);
-  code wanted = is_wanted(load, is_cut ? ~(1U << load->last) : UINT32_MAX, at);
-  code reached = row ? code_of("(split < %du)", load->packet->lanes) : (code){"true"};
-  if (is_cut) {
-    code begin = shader_size(shader, load->access->begin[load->last]);
-    code end = shader_size(shader, load->access->end[load->last]);
-    EMIT(shader, "  let %s_lanes = lanes_between(%s, %s, x%d_%d, %d);\n", run.text, begin.text,
-         end.text, load->last, row, load->packet->lanes);
-    reached = code_of("(%s_lanes.x < %s_lanes.y)", run.text, run.text);
-  }
-  code found = is_found(load, at);
-  const char *type = wgsl_words(load->memory.unit_bits);
-  EMIT(shader, "  let %s_shift = %s * %du;\n", run.text, sum.name.text, load->bits);
-  EMIT(shader, "  var %s_low = %s();\n  var %s_high = %s();\n", run.text, type, run.text, type);
-  EMIT(shader, "  if %s & %s & %s {\n", wanted.text, reached.text, found.text);
-  // Signed, as the second row's run would start before the row, and so perhaps before the tensor.
-  EMIT(shader, "    let at = u32(i32(%s) >> %du);\n", sum.name.text,
-       floor_log2(load->memory.unit_bits / load->bits));
-  EMIT(shader, "    %s_low = %s;\n    %s_high = %s;\n  }\n", run.text,
-       memory_at(&load->memory, "at").text, run.text, memory_at(&load->memory, "at + 1u").text);
-}
-
-// One word of a row's run, as it lies in the packet.
-static code run_word(const load *load, int row, int word) {
-  code run = code_of("run%d_%d", load->index, row);
-  if (!word) {
-    EMIT(load->shader, "  let %s = funnel_%d(%s_low, %s_high, %s_shift);\n", run.text, load->words,
-         run.text, run.text, run.text);
-  }
-  if (!packet_is_cut(load->packet, load->access)) return code_of("%s[%d]", run.text, word);
-  return code_of("%s[%d] & bits_between(%s_lanes * %d - %d)", run.text, word, run.text, load->bits,
-                 word * 32);
-}
-
-// The second row is placed first, or compilers would not read it until the first had arrived.
-static void load_runs(const load *load) {
-  shader *shader = load->shader;
-  int index = load->index;
-  for (int row = 0; row < packet_rows(load->packet); row++) read_run(load, row);
-  if (load->packet->period) {
-    EMIT(shader, "  var second%d = vec4u();\n  var is_second%d = vec4u();\n", index, index);
-    EMIT(shader, "  if split < %du {\n", load->packet->lanes);
-    for (int word = 0; word < load->words; word++) {
-      code part = run_word(load, 1, word);
-      EMIT(shader, "  second%d[%d] = %s;\n", index, word, part.text);
-      EMIT(shader, "  is_second%d[%d] = ~bits_below(i32(split) * %d - %d);\n", index, word,
-           load->bits, word * 32);
-    }
-    EMIT(shader, "  }\n");
-  }
-  for (int word = 0; word < load->words; word++) {
-    code part = run_word(load, 0, word);
-    if (load->packet->period) {
-      part =
-          code_of("blend(%s, second%d[%d], is_second%d[%d])", part.text, index, word, index, word);
-    }
-    EMIT(shader, "  let v%d_%d = %s;\n", index, word, part.text);
   }
 }
 
@@ -340,8 +237,9 @@ void packet_load(packet *packet, int index) {
     packet->forms[index] = load_contiguous(&load);
   } else {
     packet->forms[index] = PER_LANE;
-    bool is_shared = packet->turns > 1 && packet->stacked_axis >= 0 && !packet->period &&
-                     !packet->is_shifted && bits <= 32 &&
+    bool is_shared = packet->turns > 1 && packet->stacked_axis >= 0 &&
+                     packet->stacked_axis < load.last && !packet->period && !packet->is_shifted &&
+                     bits <= 32 &&
                      turns_share_vectors(kernel, access, packet->stacked_axis, packet->turns);
     is_shared ? load_across_turns(&load) : load_per_lane(&load);
   }

@@ -1,4 +1,5 @@
-// The map family: map.c chooses a layout, and map_layout.c finds each thread's packets in it.
+// The map family: map_layout.c chooses a layout, and map_locate.c finds each thread's packets in
+// it.
 #pragma once
 
 #include "gpu/packet.h"
@@ -11,6 +12,8 @@ typedef struct map_layout {
   int tall_axis;
   int tile_width;  // In packets.
 } map_layout;
+
+map_layout choose_map_layout(shader *shader);
 
 // Within a function of `group`, `thread` and `turn`, emits a packet's declarations. Returns the
 // number of workgroups.

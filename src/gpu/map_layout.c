@@ -1,138 +1,215 @@
-// Threads past the end compute nonsense and do not store it. WGSL makes their reads harmless, and
-// so no branch, and no wait for a uniform, holds back the loads of the others.
+// Chooses how a map's points fall into packets, threads and workgroups.
+#include <stdlib.h>
+
 #include "core/numbers.h"
 #include "gpu/map.h"
 
-enum { TILE_THREADS = 256 };
+enum {
+  MOST_LANES = 16,
+  NEIGHBOURS = 32,  // Threads whose packets should follow each other in memory.
+  PACKETS_PER_LINE = 8,
+  FEWEST_PER_SEAM = 8,  // Packets in a row, for its seam to be set apart.
+  UNALIGNED_COST = 40,  // Of a packet's load, in simple operations.
+};
 
-static int64_t row_width(const kernel *kernel) { return kernel->extents[kernel->rank - 1]; }
+static const int vector_counts[] = {1, 2, 4, 0};
+static const int tile_widths[] = {2, 4, 8, 16, 32, 0};
 
-static int turns_along(const map_layout *layout, int axis) {
-  return axis == layout->packet.stacked_axis ? layout->packet.turns : 1;
-}
-
-static int64_t threads_along(const map_layout *layout, int axis) {
-  return ceil_div(layout->packet.shader->kernel->extents[axis], turns_along(layout, axis));
-}
-
-// `place` is that of a thread, among so many along an outer axis.
-static void emit_coordinate(const map_layout *layout, int axis, const char *place,
-                            int64_t threads) {
-  shader *shader = layout->packet.shader;
-  int turns = turns_along(layout, axis);
-  int64_t extent = shader->kernel->extents[axis];
-  EMIT(shader, turns > 1 ? "  let x%d_0 = (%s) * TURNS + turn;\n" : "  let x%d_0 = %s;\n", axis,
-       place);
-  if (threads * turns == extent) return;
-  EMIT(shader, "  live &= x%d_0 < %s;\n", axis, shader_uniform(shader, (uint32_t)extent).text);
-}
-
-// Emits `across` and the tall axis's coordinate. Returns how many threads cover those two axes.
-static int64_t locate_in_tile(const map_layout *layout, code *rest, int64_t across) {
-  shader *shader = layout->packet.shader;
-  int64_t down = threads_along(layout, layout->tall_axis);
-  int64_t width = min64(layout->tile_width, across);
-  // Neighbours take rows whose packets start alike, and so read the same lines at the same time.
-  int64_t stride = layout->packet.anchor->strides[layout->tall_axis] | layout->packet.lanes;
-  int64_t apart = min64(layout->packet.lanes / (stride & -stride), down);
-  int64_t most = max64(TILE_THREADS / width / apart, 1);
-  int64_t alike = ceil_div(ceil_div(down, apart), ceil_div(down, most * apart));
-  int64_t height = alike * apart;
-  shader_take_digit(shader, rest, width, "tile_x");
-  shader_take_digit(shader, rest, alike, "tile_y");
-  if (apart > 1) shader_take_digit(shader, rest, apart, "between");
-  shader_take_digit(shader, rest, ceil_div(across, width), "left");
-  shader_take_digit(shader, rest, ceil_div(down, height), "top");
-  EMIT(shader, "  let across = left * %s + tile_x;\n", shader_size(shader, width).text);
-  code place = code_of("top * %s + tile_y", shader_size(shader, alike).text);
-  if (apart > 1)
-    place = code_of("(%s) * %s + between", place.text, shader_size(shader, apart).text);
-  emit_coordinate(layout, layout->tall_axis, place.text, round_up(down, height));
-  return round_up(across, width) * round_up(down, height);
-}
-
-// Emits the coordinate along an outer axis, and returns how many threads cover that axis.
-static int64_t locate_along(const map_layout *layout, code *rest, int axis) {
-  shader *shader = layout->packet.shader;
-  int64_t threads = threads_along(layout, axis);
-  code digit = *rest;
-  if (axis) {
-    digit = code_of("digit%d", axis);
-    shader_take_digit(shader, rest, threads, digit.text);
+// An axis along which a load stays close, while the last axis scatters it; or -1.
+static int close_axis(const kernel *kernel, const element_access *access) {
+  int last = kernel->rank - 1;
+  if (llabs(access->strides[last]) <= 1) return -1;
+  for (int axis = 0; axis < last; axis++) {
+    if (llabs(access->strides[axis]) == 1) return axis;
   }
-  emit_coordinate(layout, axis, digit.text, threads);
-  return threads;
+  for (int t = 0; t < access->term_count; t++) {
+    uint32_t axes = kernel->instructions[access->terms[t].position].axes;
+    if (access->terms[t].stride == 1 && axes && floor_log2(axes) < last) return floor_log2(axes);
+  }
+  return -1;
 }
 
-// Finds the row first, and then the packet within it. Returns how many numbers that takes.
-static int64_t locate_by_row(const map_layout *layout) {
-  const packet *packet = &layout->packet;
-  shader *shader = packet->shader;
+static int transposed_axis(const kernel *kernel) {
+  // Rows shorter than a tile share their sectors as they are, and tiles need room for their slack.
+  if (kernel->extents[kernel->rank - 1] <= MOST_LANES || kernel_points(kernel) > 1 << 29) return -1;
+  int axis = -1;
+  for (int i = 0; i < kernel->count && axis < 0; i++) {
+    const instruction *load = &kernel->instructions[i];
+    if (load->op.prim == PRIM_LOAD) axis = close_axis(kernel, load->access);
+  }
+  return axis;
+}
+
+static int choose_lanes(shader *shader) {
   const kernel *kernel = shader->kernel;
   int last = kernel->rank - 1;
-  int64_t count = row_width(kernel) / packet->lanes;
-  code rest = {"number"};
-  if (layout->tall_axis < 0) {
-    shader_take_digit(shader, &rest, count, "across");
-  } else {
-    count = locate_in_tile(layout, &rest, count);
+  int widest = 8;
+  int widest_store = 1;
+  int narrowest_store = 64;
+  int64_t store_offsets = 0;
+  for (int i = 0; i < kernel->count; i++) {
+    const instruction *move = &kernel->instructions[i];
+    int bits = wgops_dtype_bits(move->op.dtype);
+    if (move->op.prim == PRIM_STORE) {
+      widest_store = (int)max64(widest_store, bits);
+      narrowest_store = (int)min64(narrowest_store, bits);
+      store_offsets |= move->access->offset;
+    } else if (move->op.prim == PRIM_LOAD && move->access->strides[last] == 1) {
+      widest = (int)max64(widest, min64(bits, 32));
+    }
   }
-  for (int axis = last - 1; axis >= 0; axis--) {
-    if (axis != layout->tall_axis) count *= locate_along(layout, &rest, axis);
+  int vector_bits = 8 * shader_knob(shader, WGOPS_VECTOR_BYTES, vector_sizes, 16);
+  int fewest = (int)ceil_div(32, narrowest_store);
+  int lanes = (int)clamp64(vector_bits / max64(widest, widest_store), fewest, MOST_LANES);
+  // A packet that stays within a row is worth being narrower.
+  int narrowest = (int)max64(lanes / 2, 64 / narrowest_store);
+  for (int narrower = lanes; last && narrower >= narrowest; narrower /= 2) {
+    if (kernel->extents[last] % narrower) continue;
+    lanes = narrower;
+    break;
   }
-  code start = packet_row_start(packet);
-  EMIT(shader, "  let x%d_0 = across * %du + ((0u - %s) & %du);\n", last, packet->lanes, start.text,
-       packet->is_shifted ? packet->lanes - 1 : 0);
-  EMIT(shader, "  let flat = %s + x%d_0;\n", start.text, last);
-  if (packet->is_shifted || layout->tall_axis >= 0) {
-    EMIT(shader, "  live &= x%d_0 <= %s;\n", last,
-         shader_size(shader, row_width(kernel) - packet->lanes).text);
-  }
-  return count;
+  return store_offsets % lanes ? 1 : lanes;
 }
 
-int64_t locate_map_packet(const map_layout *layout) {
-  const packet *packet = &layout->packet;
-  shader *shader = packet->shader;
-  bool is_stacked = packet->stacked_axis >= 0;
-  EMIT(shader, "  let wanted = %s * WORKGROUP_SIZE + thread;\n  var live = true;\n",
-       is_stacked ? "group" : "(group * TURNS + turn)");
-  // Compilers would put each turn's loads off until its store, if nothing else tied them to `live`.
-  bool clamps = packet->turns > 1 && !is_stacked && !kernel_can_fault(shader->kernel);
-  EMIT(shader, "  let number = %s;\n", clamps ? "min(wanted, last_number())" : "wanted");
-  int64_t count = ceil_div(kernel_points(shader->kernel), packet->lanes);
-  if (is_stacked || layout->tall_axis >= 0 || packet->is_shifted) {
-    count = locate_by_row(layout);
-  } else {
-    EMIT(shader, "  let flat = number * %du;\n", packet->lanes);
-    packet_locate(packet);
+// What turns along an outer axis would share: the loads that repeat along it.
+typedef struct sharing {
+  int axis;
+  int bits;      // In a point.
+  int64_t span;  // In elements. A large load gains the most, being too far to find in a cache.
+} sharing;
+
+static sharing sharing_along(const packet *packet, int axis, int turns) {
+  const kernel *kernel = packet->shader->kernel;
+  int last = kernel->rank - 1;
+  sharing shared = {.axis = axis};
+  bool wastes_turns = kernel->extents[axis] % turns && kernel->extents[axis] < 8LL * turns;
+  if (wastes_turns || packet->anchor->strides[axis] < (int64_t)NEIGHBOURS * packet->lanes)
+    return shared;
+  for (int i = 0; i < kernel->count; i++) {
+    const instruction *load = &kernel->instructions[i];
+    if (load->op.prim != PRIM_LOAD || !(load->axes >> last & 1) || load->axes >> axis & 1) continue;
+    shared.bits += wgops_dtype_bits(load->op.dtype);
+    shared.span += access_span(kernel, load->access);
   }
-  EMIT(shader, "  live &= %s;\n", clamps ? "number == wanted" : "number <= last_number()");
-  text_add(&shader->declarations, "fn last_number() -> u32 { return %s; }\n",
-           shader_uniform(shader, (uint32_t)count - 1).text);
-  return ceil_div(count, (int64_t)layout->workgroup_size * (is_stacked ? 1 : packet->turns));
+  return shared;
 }
 
-void locate_seam(const packet *seam) {
-  shader *shader = seam->shader;
-  int64_t width = row_width(shader->kernel);
-  EMIT(shader, "  let end = (row + 1u) * %s;\n  let flat = end & ~%du;\n",
-       shader_size(shader, width).text, seam->lanes - 1);
-  EMIT(shader, "  let live = (flat < end) & (row < %s);\n",
-       shader_uniform(shader, (uint32_t)(kernel_points(shader->kernel) / width)).text);
-  packet_locate(seam);
+static sharing best_sharing(const packet *packet, int turns) {
+  sharing best = {.axis = -1};
+  for (int axis = packet->shader->kernel->rank - 2; axis >= 0 && !packet->period; axis--) {
+    sharing shared = sharing_along(packet, axis, turns);
+    if (shared.span > best.span) best = shared;
+  }
+  return best;
 }
 
-// Seams are written at about the same time as their neighbours, while the cache holds both.
-int64_t interleave_seams(const map_layout *layout, int64_t other_workgroups) {
-  shader *shader = layout->packet.shader;
-  int64_t rows = kernel_points(shader->kernel) / row_width(shader->kernel);
-  int64_t fewest = ceil_div(rows, layout->workgroup_size);
-  int spacing = floor_log2(max64(other_workgroups / fewest, 1) + 1);
-  int64_t count = max64(ceil_div(other_workgroups, ((int64_t)1 << spacing) - 1), fewest);
-  EMIT(shader, "fn seam_spacing() -> u32 { return %s; }\n",
-       shader_uniform(shader, (uint32_t)spacing).text);
-  EMIT(shader, "fn seams_per_group() -> u32 { return %s; }\n\n",
-       shader_uniform(shader, (uint32_t)ceil_div(rows, count)).text);
-  return max64(count + other_workgroups, ((count - 1) << spacing) + 1);
+static bool is_unaligned_load(const packet *packet, const instruction *load) {
+  int last = packet->shader->kernel->rank - 1;
+  return load->op.prim == PRIM_LOAD && load->axes >> last & 1 &&
+         !packet_is_aligned(packet, load->access);
+}
+
+// More loads in flight hide latency, once there are enough threads to fill the device, and most of
+// all behind long arithmetic. Past the cache, though, memory is fastest when read strictly in
+// order.
+static int usual_turns(const packet *packet) {
+  const kernel *kernel = packet->shader->kernel;
+  int last = kernel->rank - 1;
+  int64_t packets = ceil_div(kernel_points(kernel), packet->lanes);
+  int cost = 0;
+  bool is_lengthy = false;  // Then its arithmetic hides latency already, and needs the registers.
+  int widest_load = 0;
+  for (int i = 0; i < kernel->count; i++) {
+    const instruction *step = &kernel->instructions[i];
+    if (!(step->axes >> last & 1)) continue;
+    cost += primitives[step->op.prim].cost * packet->lanes;
+    if (is_unaligned_load(packet, step)) cost += UNALIGNED_COST;
+    is_lengthy |= primitives[step->op.prim].cost >= 30;
+    bool repeats = step->axes != (2U << last) - 1;
+    if (step->op.prim == PRIM_LOAD && !repeats && packet_is_aligned(packet, step->access)) {
+      widest_load =
+          (int)max64(widest_load, (int64_t)wgops_dtype_bits(step->op.dtype) * packet->lanes);
+    }
+  }
+  if (packets >= 1 << 19 && best_sharing(packet, 4).bits * packet->lanes > 128) return 4;
+  if (packets >= 1 << 20 && cost > 128) return is_lengthy ? 2 : 4;
+  if (packets >= 1 << 21 && widest_load >= 128) return 1;
+  return packets >= 1 << 18 ? 2 : 1;
+}
+
+// Turns help a large transpose only by sharing the words that small elements come in.
+static int usual_turns_in_tiles(const packet *packet, int tall_axis) {
+  const kernel *kernel = packet->shader->kernel;
+  if (packet->period || kernel_points(kernel) < (int64_t)packet->lanes << 18) return 1;
+  for (int i = 0; i < kernel->count; i++) {
+    const instruction *load = &kernel->instructions[i];
+    int turns = (int)clamp64(32 / wgops_dtype_bits(load->op.dtype), 1, 4);
+    if (load->op.prim == PRIM_LOAD && turns_share_vectors(kernel, load->access, tall_axis, turns))
+      return turns;
+  }
+  return 1;
+}
+
+// Small elements that start within a word take many instructions for each row that a packet meets,
+// and as many again for a window.
+static bool has_costly_seams(const packet *packet) {
+  const kernel *kernel = packet->shader->kernel;
+  int last = kernel->rank - 1;
+  int cost = 0;
+  for (int i = 0; i < kernel->count; i++) {
+    const instruction *load = &kernel->instructions[i];
+    if (is_unaligned_load(packet, load) && wgops_dtype_bits(load->op.dtype) < 32)
+      cost += 1 + packet_is_cut(packet, load->access);
+  }
+  return cost > 1 && kernel->extents[last] >= (int64_t)FEWEST_PER_SEAM * packet->lanes;
+}
+
+// Turns within one row share the reciprocal of a divisor that is the same along it.
+static bool turns_share_a_divisor(const packet *packet) {
+  const kernel *kernel = packet->shader->kernel;
+  int last = kernel->rank - 1;
+  if (kernel->extents[last] % ((int64_t)packet->turns * packet->lanes * PACKETS_PER_LINE))
+    return false;
+  for (int i = 0; i < kernel->count; i++) {
+    const instruction *division = &kernel->instructions[i];
+    if (division->op.prim != PRIM_DIV) continue;
+    uint32_t axes = kernel->instructions[division->args[1]].axes;
+    if (axes && !(axes >> last & 1)) return true;
+  }
+  return false;
+}
+
+map_layout choose_map_layout(shader *shader) {
+  const kernel *kernel = shader->kernel;
+  map_layout layout = {.packet = {.shader = shader,
+                                  .lanes = choose_lanes(shader),
+                                  .has_flat = true,
+                                  .stacked_axis = -1},
+                       .tall_axis = transposed_axis(kernel)};
+  packet *packet = &layout.packet;
+  for (int i = 0; i < kernel->count; i++) {
+    if (is_store(kernel, i)) packet->anchor = kernel->instructions[i].access;
+  }
+  int64_t width = kernel->extents[kernel->rank - 1];
+  if (kernel->rank > 1 && width % packet->lanes) packet->period = (int)min64(width, packet->lanes);
+  bool is_tiled = layout.tall_axis >= 0;
+  packet->turns =
+      shader_knob(shader, WGOPS_VECTORS_PER_THREAD, vector_counts,
+                  is_tiled ? usual_turns_in_tiles(packet, layout.tall_axis) : usual_turns(packet));
+  layout.workgroup_size =
+      shader_knob(shader, WGOPS_WORKGROUP_SIZE, workgroup_sizes, packet->turns == 4 ? 128 : 256);
+  // A small map takes as long as its slowest thread, which setting the seams apart does not help.
+  if (packet->period && (is_tiled || (packet->turns > 1 && has_costly_seams(packet)))) {
+    packet->is_shifted = true;
+    packet->period = 0;
+  }
+  if (is_tiled) {
+    int usual = kernel->extents[layout.tall_axis] < 16 ? 32 : (int)max64(16 / packet->lanes, 4);
+    layout.tile_width = shader_knob(shader, WGOPS_TILE, tile_widths, usual);
+    if (packet->turns > 1 && !packet->is_shifted) packet->stacked_axis = layout.tall_axis;
+  } else if (packet->turns > 1 && !packet->is_shifted) {
+    packet->stacked_axis =
+        turns_share_a_divisor(packet) ? kernel->rank - 1 : best_sharing(packet, packet->turns).axis;
+  }
+  return layout;
 }

@@ -30,7 +30,7 @@ typedef struct packet {
   bool is_shifted;  // Only those that lie wholly within a row are taken.
   bool overhangs;   // They may hang over either end of their one row, with nonsense in those lanes.
   // A thread of a map takes `turns` packets, and declares which is this `turn`. They may follow
-  // each other along an outer axis, to share what they load; or `stacked_axis` is -1.
+  // each other along an axis, to share loads or arithmetic; or `stacked_axis` is -1.
   int turns, stacked_axis;
   value_form forms[MAX_INSTRUCTIONS];
   bool has_rare_cases;  // Whether its code heeds WGSL's is_hasty.

@@ -158,14 +158,13 @@ void phase_of_argument(row_walk *walk, int index) {
   phase_end(&phase);
 }
 
-static bool is_store(const kernel *kernel, int index, bool per_row) {
-  const instruction *store = &kernel->instructions[index];
-  return store->op.prim == PRIM_STORE && varies_along_row(kernel, index) != per_row;
+static bool is_store_of_kind(const kernel *kernel, int index, bool per_row) {
+  return is_store(kernel, index) && varies_along_row(kernel, index) != per_row;
 }
 
 bool has_point_stores(const kernel *kernel) {
   for (int i = 0; i < kernel->count; i++) {
-    if (is_store(kernel, i, false)) return true;
+    if (is_store_of_kind(kernel, i, false)) return true;
   }
   return false;
 }
@@ -174,7 +173,7 @@ bool has_point_stores(const kernel *kernel) {
 static void emit_stores(row_walk *walk, bool per_row) {
   phase stores = phase_begin(walk, -1, per_row);
   for (int i = 0; i < stores.kernel->count; i++)
-    stores.members[i] = is_store(stores.kernel, i, per_row);
+    stores.members[i] = is_store_of_kind(stores.kernel, i, per_row);
   phase values = stores;
   add_missing_inputs(&values);
   for (int i = 0; i < stores.kernel->count; i++) values.members[i] &= !stores.members[i];

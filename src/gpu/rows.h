@@ -1,4 +1,4 @@
-// What reductions and scans share: how threads divide the rows between them (rows.c), the totals
+// What reductions and scans share: how threads divide the rows between them (rows*.c), the totals
 // that they exchange (total.c), and the phases that the program is cut into (phase.c).
 #pragma once
 
@@ -26,6 +26,16 @@ typedef struct row_walk {
 } row_walk;
 
 #define ADD_TO_BODY(walk, ...) text_add(&(walk)->body, __VA_ARGS__)
+
+// ---- rows_layout.c ----
+
+// Replaces the shader's kernel by one whose last axis is the closest in memory.
+void choose_row_layout(row_walk *walk, shader *shader);
+// How many lanes a row's first packet may start before the row does.
+int64_t most_overhang(const packet *packet);
+int64_t packets_along(const row_walk *walk, int axis);
+
+// ---- rows.c ----
 
 // Chooses the layout, and emits what wgsl/rows.wgsl needs.
 void walk_begin(row_walk *walk, shader *shader);

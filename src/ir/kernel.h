@@ -79,6 +79,10 @@ typedef struct kernel {
   int count;
 } kernel;
 
+static inline bool is_store(const kernel *kernel, int index) {
+  return kernel->instructions[index].op.prim == PRIM_STORE;
+}
+
 // The copy has instructions and accesses of its own.
 wgops_status kernel_copy(const kernel *from, arena *arena, kernel *out_copy);
 // Exchanges an axis with the next.
