@@ -261,8 +261,8 @@ static void computes_every_primitive(void **state) {
 
 // Blocks with no extreme value take a shorter way, which random bits would never reach.
 static void computes_moderate_values(void **state) {
-  const primitive prims[] = {PRIM_EXP,  PRIM_EXPM1, PRIM_LOG, PRIM_LOG1P,
-                             PRIM_SQRT, PRIM_POW,   PRIM_REM};
+  const primitive prims[] = {PRIM_EXP, PRIM_EXPM1, PRIM_LOG, PRIM_LOG1P, PRIM_SQRT,
+                             PRIM_SIN, PRIM_COS,   PRIM_TAN, PRIM_POW,   PRIM_REM};
   enum { COUNT = 20000 };
   for (int p = 0; p < COUNT_OF(prims); p++) {
     sketch sketch;

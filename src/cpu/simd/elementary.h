@@ -203,6 +203,45 @@ INLINE F32 erf_f32(F32 x) {
   return within(limited * above / below, -1, 1);
 }
 
+// ---- Angles -----------------------------------------------------------------------------------
+
+// These need a fused multiply-add, to take whole quarter turns off exactly enough.
+INLINE bool is_tame_angle(F32 x) { return fabsf(x) < 8192; }
+
+// An angle less a whole number n of `quarters` and `offset` more; `sign` has n's last bit on top.
+typedef struct turn {
+  F32 rest;
+  U32 sign;
+} turn;
+
+INLINE turn turn_of(F32 x, F32 quarters, F32 offset) {
+  const F32 rounder = 0x1.8p23F;
+  F32 shifted = times_plus(x, (F32)M_2_PI / quarters, -offset / quarters) + rounder;
+  F32 taken = times_plus(shifted - rounder, quarters, offset);
+  F32 rest = times_plus(taken, 1.71512451e-15F,
+                        times_plus(taken, 4.37113883e-08F, times_plus(taken, -1.57079637F, x)));
+  return (turn){rest, bits_of(shifted) << 31};
+}
+
+INLINE F32 sine_of(turn turn) {
+  F32 r = float_of(bits_of(turn.rest) ^ turn.sign), square = r * r;  // |r| <= pi / 2
+  return r +
+         r * square *
+             POLYNOMIAL(square, -0.166666597F, 0.00833306089F, -0.000198092181F, 2.60488218e-06F);
+}
+
+INLINE F32 tame_sin(F32 x) { return x == 0 ? x : sine_of(turn_of(x, 2, 0)); }
+INLINE F32 tame_cos(F32 x) { return x == 0 ? 1 : sine_of(turn_of(x, 2, -1)); }
+
+INLINE F32 tame_tan(F32 x) {
+  turn turn = turn_of(x, 1, 0);
+  F32 r = turn.rest, square = r * r;  // |r| <= pi / 4
+  F32 tangent = r + r * square *
+                        POLYNOMIAL(square, 0.333331496F, 0.133390024F, 0.0533941053F, 0.0244924873F,
+                                   0.0030183089F, 0.00944644213F);
+  return x == 0 ? x : turn.sign ? -1 / tangent : tangent;
+}
+
 // ---- Powers -----------------------------------------------------------------------------------
 // The exponent magnifies the logarithm's error, so both steps are Taylor series in double
 // precision.

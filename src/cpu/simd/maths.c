@@ -28,17 +28,37 @@ typedef LANES_OF(F32) lanes_F32;
 typedef LANES_OF(F64) lanes_F64;
 
 #define LANES_AT(T, k) (*(const lanes_##T *)&ARGUMENT(T, k))
-#define SLEEF_LOOP(name, T, ulps, ...)                                                             \
-  BLOCK_LOOP(                                                                                      \
-      name##_##T, T,                                                                               \
+#define SLEEF_BLOCK(block_name, name, T, ulps, ...)                                                \
+  BLOCK_FUNCTION(                                                                                  \
+      block_name, T,                                                                               \
       for (int64_t lane = 0; lane < in->count; lane += (int64_t)(sizeof(lanes_##T) / sizeof(T))) { \
         lanes_##T result = SLEEF_##T(name, ulps)(__VA_ARGS__);                                     \
         memcpy(out + lane, &result, sizeof result);                                                \
       })
 
+#define SLEEF_LOOP(name, T, ...) \
+  SLEEF_BLOCK(name##_##T, name, T, __VA_ARGS__) LOOP_OF_BLOCKS(name##_##T, T)
+
 #define TAME_F32(name) TAMED(name##_F32, is_tame_for_##name(x), tame_##name(x), name##_f32(x))
 #define OWN_F32(name) UNARY(name##_F32, F32, F32, name##_f32(x))
 #define SLEEF_F32_LOOP(name) SLEEF_LOOP(name, F32, u35, LANES_AT(F32, 0))
+#ifndef FP_FAST_FMAF
+#define ANGLE_F32 SLEEF_F32_LOOP
+#else
+// Each result depends on its own argument alone, whatever else the block holds.
+#define ANGLE_F32(name)                                                                        \
+  SLEEF_BLOCK(any_##name##_F32, name, F32, u35, LANES_AT(F32, 0))                              \
+  BLOCK_LOOP(name##_F32, F32, {                                                                \
+    F32 any[LANES];                                                                            \
+    U32 wild = 0;                                                                              \
+    EACH_LANE_OF_BLOCK WITH_FLOATS_OF_LANE(out[lane] = tame_##name(x);                         \
+                                           wild |= is_tame_angle(x) ? 0 : UINT32_MAX);         \
+    if (!wild) return 0;                                                                       \
+    any_##name##_F32_block(any, &(block){{in->data[0]}, .count = LANES});                      \
+    EACH_LANE_OF_BLOCK WITH_FLOATS_OF_LANE(out[lane] =                                         \
+                                               where(is_tame_angle(x), out[lane], any[lane])); \
+  })
+#endif
 #define SLEEF_F64_LOOP(name) SLEEF_LOOP(name, F64, u10, LANES_AT(F64, 0))
 #define LIBM_F64(name) ONE_BY_ONE(name##_F64, F64, F64, name(x))
 
@@ -49,9 +69,9 @@ typedef LANES_OF(F64) lanes_F64;
   X(EXPM1, expm1, TAME_F32, SLEEF_F64_LOOP)     \
   X(LOG, log, TAME_F32, SLEEF_F64_LOOP)         \
   X(LOG1P, log1p, TAME_F32, LIBM_F64)           \
-  X(SIN, sin, SLEEF_F32_LOOP, SLEEF_F64_LOOP)   \
-  X(COS, cos, SLEEF_F32_LOOP, SLEEF_F64_LOOP)   \
-  X(TAN, tan, SLEEF_F32_LOOP, SLEEF_F64_LOOP)   \
+  X(SIN, sin, ANGLE_F32, SLEEF_F64_LOOP)        \
+  X(COS, cos, ANGLE_F32, SLEEF_F64_LOOP)        \
+  X(TAN, tan, ANGLE_F32, SLEEF_F64_LOOP)        \
   X(ASIN, asin, SLEEF_F32_LOOP, SLEEF_F64_LOOP) \
   X(ACOS, acos, SLEEF_F32_LOOP, SLEEF_F64_LOOP) \
   X(ATAN, atan, OWN_F32, SLEEF_F64_LOOP)        \
