@@ -78,12 +78,13 @@ wgops_status grid_cut(const kernel *kernel, arena *arena, grid *grid) {
 }
 
 wgops_status grid_plan(const kernel *kernel, int64_t elements, arena *arena, grid *out_grid) {
+  enum { GATHERED_COLUMNS = 16 };
   grid grid = {0};
   choose_row_axis(kernel, &grid);
   int last = kernel->rank - 1;
   int64_t height = grid.row_axis < 0 ? 1 : kernel->extents[grid.row_axis];
   int64_t side = (int64_t)1 << floor_log2(elements) / 2;
-  if (grid.gathers_down) side = max64(side, elements / BLOCK);
+  if (grid.gathers_down) side = max64(side, elements / GATHERED_COLUMNS);
   int64_t most_columns = grid.transposes ? elements / min64(height, side) : elements;
   grid.columns = even_piece(kernel->extents[last], most_columns, BLOCK);
   grid.rows = even_piece(height, elements / grid.columns, grid.transposes ? 16 : 1);
