@@ -94,8 +94,8 @@ wgops_status estimate_job(const kernel *kernel, job *job, estimate *out_work) {
   double bytes = (double)(work.bytes_read + work.bytes_written);
   // Streaming can be a pass of its own, so it pays only where there is little to compute.
   job->streams = bytes > cache_bytes && work.computing < bytes * nanoseconds_per_byte;
-  int passes = work.loops + (kernel->family == FAMILY_REDUCE);
-  if (bytes > (passes > 1 ? near_cache_bytes : cache_bytes))
+  bool idles_memory = work.loops + (kernel->family == FAMILY_REDUCE) > 1 || work.cost > 4;
+  if (bytes > (idles_memory ? near_cache_bytes : cache_bytes))
     share_prefetching(&job->program, work.bytes_read + (job->streams ? 0 : work.bytes_written),
                       work.cost);
   if (!job->threads) job->threads = default_threads(&work, job->team);
