@@ -209,7 +209,9 @@ static void choose_method(plan *plan, int64_t height, int64_t width) {
     plan->slice = even_piece(plan->length, COLUMNS_SLICE, BLOCK);
   } else if (has_rows && height <= FEW_ROWS) {
     plan->method = BY_ROWS;
-    plan->slice = min64(plan->length, width > BLOCK ? ROWS_SLICE : PACKED_SLICE);
+    // What no cache can hold comes faster in fewer streams.
+    int64_t streams = plan->length * width * right->size > 32 << 20 ? ROWS_SLICE / 2 : ROWS_SLICE;
+    plan->slice = min64(plan->length, width > BLOCK ? streams : PACKED_SLICE);
   } else {
     plan->method = PACKED;
     plan->slice = even_piece(plan->length, PACKED_SLICE, BLOCK);
