@@ -88,7 +88,9 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         spec = write_spec(arguments.wgops, Path(folder))
         command = [arguments.wgops, "bench", str(spec), "--device", arguments.device, *for_wgops]
-        rows = time_wgops([*command, *(["--wall"] if arguments.peers else [])])["cases"]
+        # Peers and Python are timed by the host's clock, so their ceilings must be too.
+        on_host = arguments.peers or "python" in interfaces
+        rows = time_wgops([*command, *(["--wall"] if on_host else [])])["cases"]
         timed = [row | {"peers": {}} for row in rows if row["status"] == "ok"]
         calls = time_wgops([*command, "--calls"])["cases"] if "call" in interfaces else []
         for peer in filter(None, arguments.peers.split(",")):
