@@ -187,9 +187,7 @@ map_layout choose_map_layout(shader *shader) {
                                   .stacked_axis = -1},
                        .tall_axis = transposed_axis(kernel)};
   packet *packet = &layout.packet;
-  for (int i = 0; i < kernel->count; i++) {
-    if (is_store(kernel, i)) packet->anchor = kernel->instructions[i].access;
-  }
+  packet->anchor = kernel->instructions[kernel->count - 1].access;  // The last is always a STORE.
   int64_t width = kernel->extents[kernel->rank - 1];
   if (kernel->rank > 1 && width % packet->lanes) packet->period = (int)min64(width, packet->lanes);
   bool is_tiled = layout.tall_axis >= 0;
