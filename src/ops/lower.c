@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "core/table.h"
 #include "core/tensor.h"
 #include "core/text.h"
 #include "ops/call.h"
@@ -14,18 +15,15 @@ typedef struct named_dim {
   int64_t size;
 } named_dim;
 
-typedef LIST(named_dim) named_dims;
-
-static wgops_status bind_dim(arena *arena, named_dims *bound, named_dim dim) {
-  for (int i = 0; i < bound->count; i++) {
-    named_dim first = bound->items[i];
-    if (strcmp(first.name, dim.name) != 0) continue;
-    if (first.size == dim.size) return WGOPS_OK;
-    return fail(WGOPS_INVALID,
-                "dimension '%s' is %" PRId64 " in input '%s' but %" PRId64 " in '%s'", dim.name,
-                first.size, first.input, dim.size, dim.input);
+static wgops_status bind_dim(arena *arena, table *bound, named_dim dim) {
+  const named_dim *first = table_get(bound, dim.name, strlen(dim.name));
+  if (!first) {
+    named_dim *kept = arena_copy(arena, &dim, sizeof dim);
+    return kept ? table_put(bound, dim.name, strlen(dim.name), kept) : WGOPS_OUT_OF_MEMORY;
   }
-  return LIST_PUSH(arena, bound, dim);
+  if (first->size == dim.size) return WGOPS_OK;
+  return fail(WGOPS_INVALID, "dimension '%s' is %" PRId64 " in input '%s' but %" PRId64 " in '%s'",
+              dim.name, first->size, first->input, dim.size, dim.input);
 }
 
 static bool shape_fits(const wgops_shape *shape, const wgops_shape *pattern) {
@@ -47,18 +45,25 @@ static wgops_status check_input(const wgops_port *port, const wgops_tensor *tens
               SHAPE_TEXT(tensor));
 }
 
-static wgops_status check_inputs(const wgops_graph *graph, wgops_tensor *const *inputs,
-                                 arena *arena) {
-  named_dims bound = {0};
+static wgops_status bind_inputs(const wgops_graph *graph, wgops_tensor *const *inputs, arena *arena,
+                                table *bound) {
   for (int i = 0; i < graph->inputs.count; i++) {
     const wgops_port *port = graph->inputs.items[i];
     TRY(check_input(port, inputs[i]));
     for (int axis = 0; axis < port->shape.rank; axis++) {
       named_dim dim = {port->dim_names[axis], port->name, inputs[i]->shape.dims[axis]};
-      if (dim.name) TRY(bind_dim(arena, &bound, dim));
+      if (dim.name) TRY(bind_dim(arena, bound, dim));
     }
   }
   return WGOPS_OK;
+}
+
+static wgops_status check_inputs(const wgops_graph *graph, wgops_tensor *const *inputs,
+                                 arena *arena) {
+  table bound = {0};
+  wgops_status status = bind_inputs(graph, inputs, arena, &bound);
+  table_clear(&bound, NULL);
+  return status;
 }
 
 static bool has_open_input(const wgops_graph *graph) {
