@@ -119,17 +119,14 @@ void packet_store_strided(packet *packet, int index, const char *live) {
   int unit_bits = is_vector ? bits * packet->lanes : bits;
   EMIT(shader, "  if %s {\n", live);
   destination to = destination_of(shader, index, unit_bits, unit_bits < 32);
-  for (int axis = 0; axis < shader->kernel->rank - fills_words; axis++) {
+  bool writes_words = is_vector || (fills_words && bits < 32);
+  for (int axis = 0; axis < shader->kernel->rank - writes_words; axis++) {
     sum_add_signed(&to.sum, code_of("x%d_0", axis).text, access->strides[axis]);
   }
-  if (fills_words && (is_vector || bits < 32)) {
-    packet_add_aligned_column(packet, &to.sum);
-  } else if (fills_words) {
-    sum_add_signed(&to.sum, code_of("x%d_0", shader->kernel->rank - 1).text, 1);
-  }
+  if (writes_words) packet_add_aligned_column(packet, &to.sum);
   if (is_vector) {
     write_value(&to, packet_pack(packet, index).text, unit_bits);
-  } else if (fills_words && bits < 32) {
+  } else if (writes_words) {
     write_overhanging_words(packet, index, &to);
   } else {
     write_lanes(packet, index, &to);
