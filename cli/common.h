@@ -12,7 +12,7 @@ enum exit_status {
   EXIT_WRONG = 1,  // A wrong result, or a regression.
   EXIT_BAD_INPUT = 2,
   EXIT_DEVICE_FAILED = 3,
-  EXIT_INTERRUPTED = 130,
+  EXIT_SIGNALLED = 128,  // Plus the signal's number, as shells have it.
 };
 
 // The one status that the command adds to the library's.

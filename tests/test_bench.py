@@ -143,18 +143,24 @@ def test_an_earlier_winner_does_not_outlast_a_tune(tmp_path):
     assert json.loads(cache.read_text())["devices"]["another"] == kernels
 
 
-@pytest.mark.parametrize("signals", [1, 2])
-def test_an_interrupted_tune_reports_what_it_has(tmp_path, signals):
-    spec = write_spec(tmp_path / "s.json", *[case(name=f"case-{i}") for i in range(500)])
-    command = [WGOPS, "tune", spec, "--device=cpu", "--json", tmp_path / "out.json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+@pytest.mark.parametrize("command", ["test", "bench", "tune"])
+@pytest.mark.parametrize("signals", [[signal.SIGINT], [signal.SIGTERM] * 2])  # `timeout` sends two.
+def test_an_interrupted_run_reports_what_it_has(tmp_path, command, signals):
+    # Their lines overfill the pipe, so the run cannot end before the signal.
+    cases = [case(name=f"case-{i:0200}") for i in range(1000)]
+    spec = write_spec(tmp_path / "s.json", *cases)
+    arguments = [WGOPS, command, spec, "--device=cpu", "--json", tmp_path / "out.json"]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True) as process:
         next(line for line in process.stdout if line.startswith("case-0"))
-        for _ in range(signals):  # `timeout` sends two.
-            process.send_signal(signal.SIGINT)
+        for number in signals:
+            process.send_signal(number)
             time.sleep(0.001)
         process.communicate()
-    assert process.returncode == 130
-    assert 1 <= len(json.loads((tmp_path / "out.json").read_text())["cases"]) < 500
+    assert process.returncode == 128 + signals[0]
+    document = json.loads((tmp_path / "out.json").read_text())
+    assert document["interrupted"]
+    assert 1 <= len(document["cases"]) < len(cases)
+    assert {result["status"] for result in document["cases"]} == {"ok"}
 
 
 def compare(folder, old, new, status=0):

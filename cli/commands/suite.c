@@ -3,10 +3,10 @@
 #include <omp.h>
 #include <string.h>
 
+#include "interrupt.h"
 #include "report/report.h"
 #include "report/terminal.h"
 #include "spec/case.h"
-#include "timing/search.h"
 
 // Only a model's graph tells which operators it has.
 static void name_operators(const workload *work, json_t *result) {
@@ -47,6 +47,7 @@ wgops_status suite_run(invocation *call, bool untuned, case_action *action) {
     if (strlen(cases.at[i].name) > longest_name) longest_name = strlen(cases.at[i].name);
   }
   report report = report_begin(call, device, longest_name);
+  catch_interrupts();
   wgops_status status = WGOPS_OK;
   for (int i = 0; i < cases.count && !interrupted && status != WGOPS_DEVICE_FAILED; i++) {
     const spec_case *entry = &cases.at[i];
@@ -56,7 +57,5 @@ wgops_status suite_run(invocation *call, bool untuned, case_action *action) {
     progress_clear();
     report_settle(&report, result, status);
   }
-  TRY(report_end(&report));
-  if (interrupted) call->exit_status = EXIT_INTERRUPTED;
-  return WGOPS_OK;
+  return report_end(&report);
 }

@@ -1,8 +1,6 @@
-#include <stdatomic.h>
-#include <time.h>
-
 #include "commands/commands.h"
 #include "commands/suite.h"
+#include "interrupt.h"
 #include "spec/fields.h"
 #include "timing/measure.h"
 #include "timing/search.h"
@@ -80,21 +78,7 @@ static wgops_status tune_case(const invocation *call, const spec_case *entry, tr
   return WGOPS_OK;
 }
 
-// Another Ctrl-C ends the program at once. One that comes straight after the first is its echo:
-// `timeout` signals both its child and the whole process group.
-static void interrupt(int number) {
-  static _Atomic(time_t) first;
-  time_t now = time(NULL), earlier = 0;
-  interrupted = number;
-  if (atomic_compare_exchange_strong(&first, &earlier, now) || now - earlier < 2) return;
-  signal(number, SIG_DFL);
-  raise(number);
-}
-
-static wgops_status tune(invocation *call) {
-  sigaction(SIGINT, &(struct sigaction){.sa_handler = interrupt, .sa_flags = SA_RESTART}, NULL);
-  return suite_run(call, true, tune_case);
-}
+static wgops_status tune(invocation *call) { return suite_run(call, true, tune_case); }
 
 const command tune_command = {
     .name = "tune",

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "files.h"
+#include "interrupt.h"
 #include "report/page.h"
 #include "report/table.h"
 #include "report/terminal.h"
@@ -94,6 +95,7 @@ static void print_mean(const report *report) {
 }
 
 static int exit_status(const report *report) {
+  if (interrupted) return EXIT_SIGNALLED + interrupted;
   if (report->device_failed) return EXIT_DEVICE_FAILED;
   if (count_status(report, "wrong", false) || count_status(report, "wrong", true))
     return EXIT_WRONG;
@@ -107,6 +109,7 @@ wgops_status report_end(report *report) {
   print_counts(report, true);
   print_mean(report);
   call->exit_status = exit_status(report);
+  if (interrupted) json_object_set_new(report->document, "interrupted", json_true());
   TRY(json_save(option(call, OPTION_JSON), report->document));
   return page_save_results(option(call, OPTION_HTML), report->document);
 }

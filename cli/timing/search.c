@@ -1,10 +1,9 @@
 #include "timing/search.h"
 
+#include "interrupt.h"
 #include "report/result.h"
 
 enum { MAX_PASSES = 2 };
-
-volatile sig_atomic_t interrupted;
 
 static json_t *sweep_entry(const search *search, const json_t *settings) {
   for (size_t i = 0; i < json_array_size(search->sweep); i++) {

@@ -1,13 +1,8 @@
 // Finding the fastest settings of a runner, one tunable at a time.
 #pragma once
 
-#include <signal.h>
-
 #include "timing/race.h"
 #include "work/trial.h"
-
-// Once this is set, the case at hand is wound up and the results so far are reported.
-extern volatile sig_atomic_t interrupted;
 
 typedef struct search {
   trial *trial;
