@@ -237,7 +237,7 @@ typedef struct wgops_op_info {
 // Returns false once `index` is past the table's end.
 WGOPS_API bool wgops_op_at(int index, wgops_op_info *out_info);
 // Takes "Gather", "gather" or "ai.onnx.Gather". An unknown name is WGOPS_UNSUPPORTED, and the error
-// suggests the nearest.
+// suggests one that is close.
 WGOPS_API wgops_status wgops_op_find(const char *name, wgops_op_info *out_info);
 
 // Queues one operator, through a plan that the device caches. A NULL input skips an optional one.

@@ -5,6 +5,7 @@ import re
 from statistics import NormalDist
 
 import numpy as np
+import onnx
 import pytest
 from command import SHARED, case, results, tensor, values, wgops, write_spec
 
@@ -211,9 +212,21 @@ def test_unsupported_cases_stop_nothing(bench):
     bench(*unsupported, status=2)
 
 
-def test_a_mistyped_operator_names_the_nearest(bench):
-    (result,) = bench(case("Gahter"), status=2)
-    assert "the nearest name is 'Gather'" in result["message"]
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [("Gahter", "Gather"), ("Atna", "Atan"), ("Ad", "Add"), ("reduce_summ", "ReduceSum")],
+)
+def test_a_mistyped_operator_names_the_nearest(bench, typed, meant):
+    (result,) = bench(case(typed), status=2)
+    assert f"the nearest name is '{meant}'" in result["message"]
+
+
+def test_a_missing_operator_is_not_taken_for_a_slip(bench):
+    ours = {line.split()[0] for line in wgops("ops").stdout.splitlines()}
+    missing = {schema.name for schema in onnx.defs.get_all_schemas()} - ours
+    assert "Conv" in missing
+    for result in bench(*map(case, missing), status=2):
+        assert result["message"].endswith("is not supported; 'wgops ops' lists those that are")
 
 
 @pytest.mark.parametrize("name", ["no-extension", "a=b 50%s.JSON", "x.npy", "latin-\udce9.json"])

@@ -41,23 +41,27 @@ void text_free(text *text) {
   *text = (struct text){0};
 }
 
-// Levenshtein's distance, ignoring case and whatever follows the first 63 characters.
+static bool same_letter(char a, char b) { return tolower((uint8_t)a) == tolower((uint8_t)b); }
+
+// How many characters must be added, dropped, changed or swapped with a neighbour. It ignores case,
+// and whatever follows the first 63 characters.
 static int edit_distance(const char *a, const char *b) {
   enum { LONGEST = 63 };
-  int row[LONGEST + 1] = {0};
-  int a_length = (int)strnlen(a, LONGEST);
-  int b_length = (int)strnlen(b, LONGEST);
-  for (int j = 0; j <= b_length; j++) row[j] = j;
+  int edits[LONGEST + 1][LONGEST + 1];  // Between the first i of `a` and the first j of `b`.
+  int a_length = (int)strnlen(a, LONGEST), b_length = (int)strnlen(b, LONGEST);
+  for (int j = 0; j <= b_length; j++) edits[0][j] = j;
   for (int i = 1; i <= a_length; i++) {
-    int diagonal = row[0];
-    row[0] = i;
+    edits[i][0] = i;
     for (int j = 1; j <= b_length; j++) {
-      int replaced = diagonal + (tolower((uint8_t)a[i - 1]) != tolower((uint8_t)b[j - 1]));
-      diagonal = row[j];
-      row[j] = (int)min64(replaced, min64(row[j], row[j - 1]) + 1);
+      int64_t least = min64(edits[i - 1][j], edits[i][j - 1]) + 1;
+      least = min64(least, edits[i - 1][j - 1] + !same_letter(a[i - 1], b[j - 1]));
+      if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) && same_letter(a[i - 2], b[j - 1])) {
+        least = min64(least, edits[i - 2][j - 2] + 1);
+      }
+      edits[i][j] = (int)least;
     }
   }
-  return row[b_length];
+  return edits[a_length][b_length];
 }
 
 void suggestion_offer(suggestion *suggestion, const char *candidate) {

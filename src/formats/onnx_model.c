@@ -187,16 +187,6 @@ static bool is_standard(upb_StringView domain) {
   return !domain.size || view_equals(domain, "ai.onnx");
 }
 
-// Most missing operators are real ones, so only a name that is close is worth giving.
-static void add_nearest(const char *name, text *missing) {
-  suggestion suggestion = {.typed = name};
-  wgops_op_info op;
-  for (int i = 0; wgops_op_at(i, &op); i++) suggestion_offer(&suggestion, op.name);
-  if (suggestion.distance * 3 <= (int)strlen(name)) {
-    text_add(missing, " (the nearest name is '%s')", suggestion.nearest);
-  }
-}
-
 // Adds the node's operator to `missing`, unless it is in the table or in `seen`.
 static wgops_status note_operator(const onnx_Node *node, table *seen, text *missing) {
   upb_StringView domain = onnx_Node_domain(node);
@@ -208,7 +198,8 @@ static wgops_status note_operator(const onnx_Node *node, table *seen, text *miss
   const op_row *row = NULL;
   if (op_row_find(name, &row) != WGOPS_OK) {
     text_add(missing, "%s%s", missing->length ? ", " : "", name);
-    add_nearest(name, missing);
+    const char *meant = op_likely_meant(name);
+    if (meant) text_add(missing, " (the nearest name is '%s')", meant);
   }
   TRY(text_status(missing));
   return table_put(seen, name, strlen(name), seen);

@@ -20,16 +20,26 @@ static const char *without_domain(const char *name) {
   return strncasecmp(name, domain, strlen(domain)) == 0 ? name + strlen(domain) : name;
 }
 
-wgops_status op_row_find(const char *name, const op_row **out_row) {
+const char *op_likely_meant(const char *name) {
   suggestion suggestion = {.typed = without_domain(name)};
+  FOR_EACH_ROW(row) suggestion_offer(&suggestion, row->name);
+  // Any more, and ONNX's other operators would pass for slips: Conv for Cos, Resize for Size.
+  int most_slips = strlen(suggestion.typed) < 7 ? 1 : 2;
+  return suggestion.distance <= most_slips ? suggestion.nearest : NULL;
+}
+
+wgops_status op_row_find(const char *name, const op_row **out_row) {
+  const char *bare = without_domain(name);
   FOR_EACH_ROW(row) {
-    if (strcasecmp(row->name, suggestion.typed) != 0) continue;
+    if (strcasecmp(row->name, bare) != 0) continue;
     *out_row = row;
     return WGOPS_OK;
   }
-  FOR_EACH_ROW(row) suggestion_offer(&suggestion, row->name);
-  return fail(WGOPS_UNSUPPORTED, "operator '%.64s' is not supported; the nearest name is '%s'",
-              name, suggestion.nearest);
+  const char *meant = op_likely_meant(name);
+  wgops_set_last_error("operator '%.64s' is not supported", name);
+  return meant
+             ? fail(WGOPS_UNSUPPORTED, "%s; the nearest name is '%s'", wgops_last_error(), meant)
+             : fail(WGOPS_UNSUPPORTED, "%s; 'wgops ops' lists those that are", wgops_last_error());
 }
 
 wgops_op_info op_row_info(const op_row *row) {
