@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <locale.h>
 #include <string.h>
 
 #include "commands/commands.h"
@@ -44,6 +45,7 @@ int main(int argc, char **argv) {
     print_usage(stderr);
     return EXIT_BAD_INPUT;
   }
+  setlocale(LC_CTYPE, "C.UTF-8");  // That of names in specs, whatever the user's is.
   invocation call = {.out = stdout};
   wgops_status status = dispatch(&call, argc - 1, argv + 1);
   if ((fflush(stdout) != 0 || ferror(stdout)) && status == WGOPS_OK) {

@@ -80,6 +80,14 @@ def test_names_stay_text(tmp_path):
     assert "<script>&?[2J?more" in done.stdout
 
 
+def test_names_of_any_script_line_up(tmp_path):
+    widths = {"plain": 5, "größe": 5, "e\u0301": 1, "日本語のとても長い名前": 22}
+    spec = write_spec(tmp_path / "s.json", *[case(name=name) for name in widths])
+    table = wgops("test", spec, "--device=cpu", encoding="utf-8").stdout
+    for name, width in widths.items():
+        assert f"\n{name}{' ' * (22 - width)}  ok\n" in table
+
+
 def kernel_spec(folder, source=NEGATE, workgroups="ceilDiv(numel(shapes.x), tunables.SIZE)"):
     (folder / "negate.wgsl").write_text(source)
     bindings = {"0": {"uniform": [{"u32": "numel(shapes.x)"}]}, "1": "x", "3": "y"}

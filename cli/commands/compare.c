@@ -91,7 +91,7 @@ static json_t *compare_cases(owner *owner, const json_t *old_results, const json
 static void print_rows(invocation *call, const json_t *rows) {
   int width = 4;
   for (size_t i = 0; i < json_array_size(rows); i++) {
-    width = (int)fmax(width, (double)strnlen(text_at(json_array_get(rows, i), "name"), 64));
+    width = widen_column(width, text_at(json_array_get(rows, i), "name"));
   }
   fprintf(call->out, "\n%-*s  %10s %10s %8s\n", width, "case", "old", "new", "speedup");
   for (size_t i = 0; i < json_array_size(rows); i++) {

@@ -1,7 +1,6 @@
 #include "commands/suite.h"
 
 #include <omp.h>
-#include <string.h>
 
 #include "interrupt.h"
 #include "report/report.h"
@@ -42,11 +41,9 @@ wgops_status suite_run(invocation *call, bool untuned, case_action *action) {
   double start = omp_get_wtime();
   TRY(open_device(call, untuned, &device));
   double opening_seconds = omp_get_wtime() - start;
-  size_t longest_name = 0;
-  for (int i = 0; i < cases.count; i++) {
-    if (strlen(cases.at[i].name) > longest_name) longest_name = strlen(cases.at[i].name);
-  }
-  report report = report_begin(call, device, longest_name);
+  int name_width = 16;
+  for (int i = 0; i < cases.count; i++) name_width = widen_column(name_width, cases.at[i].name);
+  report report = report_begin(call, device, name_width);
   catch_interrupts();
   wgops_status status = WGOPS_OK;
   for (int i = 0; i < cases.count && !interrupted && status != WGOPS_DEVICE_FAILED; i++) {

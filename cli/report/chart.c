@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "report/terminal.h"
+
 // In pixels. Labels are monospaced, so their width is known without a browser.
 enum { ROW = 22, HEAD = 20, GAP = 10, BARS_WIDTH = 360, LONGEST_LABEL = 80 };
 static const double CHARACTER_WIDTH = 7.3;
@@ -35,8 +37,8 @@ void html_chart(FILE *file, const bar *bars, int count, const char *mark_label) 
   double note_length = 0;
   double most = mark_label ? 1 : 1e-9;
   for (int i = 0; i < count; i++) {
-    label_length = fmax(label_length, (double)strnlen(bars[i].label, LONGEST_LABEL));
-    note_length = fmax(note_length, (double)strlen(bars[i].note));
+    label_length = fmax(label_length, fmin(text_width(bars[i].label), LONGEST_LABEL));
+    note_length = fmax(note_length, text_width(bars[i].note));
     most = fmax(most, bars[i].value);
   }
   double left = label_length * CHARACTER_WIDTH + GAP;

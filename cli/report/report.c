@@ -8,13 +8,11 @@
 #include "report/table.h"
 #include "report/terminal.h"
 
-report report_begin(invocation *call, wgops_device *device, size_t longest_name) {
-  enum { NARROWEST = 16, WIDEST = 64 };
+report report_begin(invocation *call, wgops_device *device, int name_width) {
   const char *clock = option(call, OPTION_CALLS)  ? "calls"
                       : option(call, OPTION_WALL) ? "wall"
                                                   : "device";
-  report report = {.call = call, .cases = json_array()};
-  report.name_width = (int)fmax(NARROWEST, fmin((double)longest_name, WIDEST));
+  report report = {.call = call, .cases = json_array(), .name_width = name_width};
   report.document =
       own_json(&call->owner,
                json_pack("{si ss so ss sb so}", "format", RESULT_FORMAT, "version", wgops_version(),

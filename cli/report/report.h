@@ -11,7 +11,7 @@ typedef struct report {
   bool device_failed;
 } report;
 
-report report_begin(invocation *call, wgops_device *device, size_t longest_name);
+report report_begin(invocation *call, wgops_device *device, int name_width);
 // Starts a case's result, for the caller to add to. `op` may be NULL.
 json_t *report_add(report *report, const char *path, const char *name, const char *op);
 // Records how the case ended, with the last error if it failed, and prints it.

@@ -1,23 +1,40 @@
 #include "report/terminal.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <unistd.h>
+#include <wchar.h>
 
-static void print_safely(FILE *out, const char *text, int width, bool keeps_lines) {
-  for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
-    fputc(iscntrl(*at) && !(keeps_lines && *at == '\n') ? '?' : *at, out);
-    bool continues_character = (*at & 0xC0) == 0x80;
-    if (width && !continues_character) width--;
+int text_width(const char *text) {
+  int width = 0;
+  wchar_t character = 0;
+  for (int bytes; (bytes = mbtowc(&character, text, MB_CUR_MAX)) > 0; text += bytes) {
+    width += abs(wcwidth(character));  // A control character gives -1, and is shown as '?'.
   }
-  fprintf(out, "%*s", width, "");
+  return width;
 }
 
-void print_text(FILE *out, const char *text, int width) { print_safely(out, text, width, false); }
+static void print_safely(FILE *out, const char *text, bool keeps_lines) {
+  for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
+    fputc(iscntrl(*at) && !(keeps_lines && *at == '\n') ? '?' : *at, out);
+  }
+}
+
+void print_text(FILE *out, const char *text, int width) {
+  print_safely(out, text, false);
+  for (int column = text_width(text); column < width; column++) fputc(' ', out);
+}
+
+int widen_column(int width, const char *name) {
+  enum { WIDEST = 64 };
+  int needed = text_width(name) < WIDEST ? text_width(name) : WIDEST;
+  return needed > width ? needed : width;
+}
 
 void print_error(void) {
   fflush(stdout);
   fputs("wgops: ", stderr);
-  print_safely(stderr, wgops_last_error(), 0, true);
+  print_safely(stderr, wgops_last_error(), true);
   fputc('\n', stderr);
 }
 

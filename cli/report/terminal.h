@@ -3,7 +3,11 @@
 
 #include "common.h"
 
-// Pads to `width` characters, and shows control characters as '?'.
+// The columns that UTF-8 text takes.
+int text_width(const char *text);
+// The width of a column of names once it holds this one too. A very long name sticks out.
+int widen_column(int width, const char *name);
+// Pads to `width` columns, and shows control characters as '?'.
 void print_text(FILE *out, const char *text, int width);
 // Prints the last error to standard error. A compiler's report in it keeps its lines.
 void print_error(void);
