@@ -38,11 +38,15 @@ void kernel_swap_axes(kernel *kernel, int outer) {
   kernel->roles[outer + 1] = role;
 }
 
-int64_t kernel_points(const kernel *kernel) {
+int64_t kernel_points_along(const kernel *kernel, uint32_t axes) {
   int64_t points = 1;
-  for (int axis = 0; axis < kernel->rank; axis++) points *= kernel->extents[axis];
+  for (int axis = 0; axis < kernel->rank; axis++) {
+    if (axes >> axis & 1) points *= kernel->extents[axis];
+  }
   return points;
 }
+
+int64_t kernel_points(const kernel *kernel) { return kernel_points_along(kernel, UINT32_MAX); }
 
 bool kernel_can_fault(const kernel *kernel) {
   for (int i = 0; i < kernel->count; i++) {
@@ -60,11 +64,7 @@ uint32_t kernel_axes(const kernel *kernel, axis_role role) {
 }
 
 int64_t kernel_extent(const kernel *kernel, axis_role role) {
-  int64_t extent = 1;
-  for (int axis = 0; axis < kernel->rank; axis++) {
-    if (kernel->roles[axis] == role) extent *= kernel->extents[axis];
-  }
-  return extent;
+  return kernel_points_along(kernel, kernel_axes(kernel, role));
 }
 
 uint32_t access_windowed_axes(const kernel *kernel, const element_access *access) {

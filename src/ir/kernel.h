@@ -88,6 +88,7 @@ wgops_status kernel_copy(const kernel *from, arena *arena, kernel *out_copy);
 // Exchanges an axis with the next.
 void kernel_swap_axes(kernel *kernel, int outer);
 int64_t kernel_points(const kernel *kernel);
+int64_t kernel_points_along(const kernel *kernel, uint32_t axes);
 bool kernel_can_fault(const kernel *kernel);
 // A bit for each axis with that role, and the product of their extents.
 uint32_t kernel_axes(const kernel *kernel, axis_role role);
