@@ -11,15 +11,6 @@ typedef struct possession {
   max_align_t elements[];
 } possession;
 
-void name_place(const char *format, ...) {
-  char place[1024];
-  va_list arguments;
-  va_start(arguments, format);
-  vsnprintf(place, sizeof place, format, arguments);
-  va_end(arguments);
-  wgops_set_last_error("%s: %s", place, wgops_last_error());
-}
-
 void *own_array(owner *owner, size_t count, size_t size, void (*release)(void *element)) {
   possession *added = calloc(1, sizeof *added + count * size);
   if (!added) {

@@ -27,14 +27,22 @@ enum exit_status {
     if (tried != WGOPS_OK) return tried; \
   } while (0)
 
-// As TRY, and says where it failed: "PLACE: message".
-#define TRY_AT(call, ...)                                         \
-  do {                                                            \
-    wgops_status tried = (call);                                  \
-    if (tried != WGOPS_OK) return name_place(__VA_ARGS__), tried; \
+// As TRY, and says where it failed.
+#define TRY_AT(call, ...)                                                 \
+  do {                                                                    \
+    wgops_status tried = (call);                                          \
+    if (tried != WGOPS_OK) return wgops_blame(tried, __VA_ARGS__), tried; \
   } while (0)
 
-PRINTF_LIKE(1) void name_place(const char *format, ...);
+// Loops over a JSON list or object, whose bodies cannot `break`. An item's place is `ITEM_at`.
+#define FOR_EACH_ITEM(item, array)                                            \
+  for (size_t item##_at = 0; item##_at < json_array_size(array); item##_at++) \
+    for (json_t *item = json_array_get(array, item##_at); item; item = NULL)
+#define FOR_EACH_MEMBER(key, value, object)                                 \
+  for (void *key##_at = json_object_iter(object); key##_at;                 \
+       key##_at = json_object_iter_next(object, key##_at))                  \
+    for (const char *key = json_object_iter_key(key##_at); key; key = NULL) \
+      for (json_t *value = json_object_iter_value(key##_at); value; value = NULL)
 
 // Frees all that it was given, newest first. A zeroed one is empty.
 typedef struct owner {

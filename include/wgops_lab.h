@@ -30,8 +30,11 @@ WGOPS_API double wgops_element_to_double(wgops_dtype dtype, uint64_t bits);
 
 // ---- Text and files ---------------------------------------------------------------------------
 
-// Sets this thread's message. The arguments may include the current one, to add context to it.
+// Sets this thread's message. The arguments may include the current one.
 WGOPS_API __attribute__((format(printf, 1, 2))) void wgops_set_last_error(const char *format, ...);
+// Passes `status` through. If it is a failure, says where in the message: "PLACE: message".
+WGOPS_API __attribute__((format(printf, 2, 3))) wgops_status wgops_blame(wgops_status status,
+                                                                         const char *place, ...);
 
 typedef struct wgops_shape_text {
   char text[WGOPS_MAX_RANK * 22 + 3];
@@ -45,6 +48,18 @@ WGOPS_API wgops_shape_text wgops_shape_format(const wgops_shape *shape);
 WGOPS_API wgops_status wgops_file_replace(const char *path,
                                           wgops_status (*write)(FILE *file, const void *context),
                                           const void *context);
+
+// One entry of a list in wgops_op_info.
+typedef struct wgops_parameter {
+  char name[32];
+  char fallback[32];  // The default, or empty.
+  bool optional, repeats;
+} wgops_parameter;
+
+// Reads the entry at `*list` and moves past it. At the end it returns false, and writes nothing.
+WGOPS_API bool wgops_parameter_next(const char **list, wgops_parameter *out_parameter);
+// The place of `name` in `list`, ignoring case; or -1.
+WGOPS_API int wgops_parameter_index(const char *list, const char *name);
 
 // One step of a formula in postfix order. Operators are calls: add sub mul div rem neg, less
 // less_equal greater greater_equal equal not_equal, and or not, and select for `?:`.

@@ -49,11 +49,12 @@ static wgops_value any_input(wgops_graph *graph, wgops_dtype dtype, bool is_cons
 
 static wgops_value any_use(wgops_graph *graph, const op_row *row) {
   static const char *const words[] = {"LEFT", "tanh", "CRD", "edge", "reflect", "wrap"};
-  parameter names[MOST];
+  wgops_parameter names[MOST];
   wgops_attr attrs[MOST];
   wgops_op op = {.name = row->name, .attrs = attrs};
-  for (const char *list = op_row_info(row).attrs; parameter_next(&list, &names[op.attr_count]);) {
-    const parameter *entry = &names[op.attr_count];
+  for (const char *list = op_row_info(row).attrs;
+       wgops_parameter_next(&list, &names[op.attr_count]);) {
+    const wgops_parameter *entry = &names[op.attr_count];
     wgops_attr attr = {entry->name, WGOPS_ATTR_INT, .i = any_number()};
     if (!pick(4))
       attr = (wgops_attr){entry->name, WGOPS_ATTR_TEXT, .text = words[pick(COUNT_OF(words))]};
@@ -62,8 +63,8 @@ static wgops_value any_use(wgops_graph *graph, const op_row *row) {
   wgops_value inputs[MOST];
   int count = 0;
   wgops_dtype dtype = WGOPS_F32;
-  parameter entry;
-  for (const char *list = row->inputs; parameter_next(&list, &entry); count++) {
+  wgops_parameter entry;
+  for (const char *list = row->inputs; wgops_parameter_next(&list, &entry); count++) {
     if (row->dtypes[count]) dtype = any_dtype(row->dtypes[count]);
     inputs[count] = entry.optional && pick(2) ? (wgops_value){0}
                                               : any_input(graph, dtype, pick(4) < (count ? 3 : 1));

@@ -2,10 +2,9 @@
 #include "commands/suite.h"
 #include "timing/measure.h"
 
-static wgops_status bench_case(const invocation *call, const spec_case *entry, trial *trial,
-                               json_t *result) {
+static wgops_status bench_case(const spec_case *entry, trial *trial, json_t *result) {
   measurement measurement;
-  TRY(measurement_begin(call, entry, trial, result, &measurement));
+  TRY(measurement_begin(entry, trial, result, &measurement));
   TRY(measurement_enter_kernel(&measurement, false));
   return measurement_finish(&measurement);
 }

@@ -19,9 +19,9 @@ static wgops_status check_results(const json_t *results) {
   }
   TRY(field_require(results, "cases"));
   TRY(field_typed(results, "cases", JSON_ARRAY, &cases));
-  for (size_t i = 0; i < json_array_size(cases); i++) {
-    TRY_AT(field_require(json_array_get(cases, i), "name"), "cases[%zu]", i);
-    TRY_AT(field_require(json_array_get(cases, i), "status"), "cases[%zu]", i);
+  FOR_EACH_ITEM(result, cases) {
+    TRY_AT(field_require(result, "name"), "cases[%zu]", result_at);
+    TRY_AT(field_require(result, "status"), "cases[%zu]", result_at);
   }
   return WGOPS_OK;
 }
@@ -31,8 +31,7 @@ static json_t *index_cases(owner *owner, const json_t *results) {
   json_t *index = own_json(owner, json_object());
   json_t *counts = own_json(owner, json_object());
   const json_t *cases = field(results, "cases");
-  for (size_t i = 0; i < json_array_size(cases); i++) {
-    json_t *result = json_array_get(cases, i);
+  FOR_EACH_ITEM(result, cases) {
     const char *key = own_text(owner, "%s %s", text_at(result, "op"), text_at(result, "name"));
     double earlier = number_at(counts, key);
     json_object_set_new(counts, key, json_real(earlier + 1));
@@ -79,10 +78,8 @@ static json_t *compare_cases(owner *owner, const json_t *old_results, const json
   json_t *olds = index_cases(owner, old_results);
   json_t *news = index_cases(owner, new_results);
   json_t *rows = own_json(owner, json_array());
-  const char *key = NULL;
-  json_t *result = NULL;
-  json_object_foreach(news, key, result) { add_rows(owner, rows, field(olds, key), result); }
-  json_object_foreach(olds, key, result) {
+  FOR_EACH_MEMBER(key, result, news) add_rows(owner, rows, field(olds, key), result);
+  FOR_EACH_MEMBER(key, result, olds) {
     if (!field(news, key)) add_rows(owner, rows, result, NULL);
   }
   return rows;
@@ -90,12 +87,9 @@ static json_t *compare_cases(owner *owner, const json_t *old_results, const json
 
 static void print_rows(invocation *call, const json_t *rows) {
   int width = 4;
-  for (size_t i = 0; i < json_array_size(rows); i++) {
-    width = widen_column(width, text_at(json_array_get(rows, i), "name"));
-  }
+  FOR_EACH_ITEM(row, rows) width = widen_column(width, text_at(row, "name"));
   fprintf(call->out, "\n%-*s  %10s %10s %8s\n", width, "case", "old", "new", "speedup");
-  for (size_t i = 0; i < json_array_size(rows); i++) {
-    const json_t *row = json_array_get(rows, i);
+  FOR_EACH_ITEM(row, rows) {
     double speedup = number_at(row, "speedup");
     print_text(call->out, text_at(row, "name"), width);
     fprintf(call->out, "  %10s %10s %8s  ", time_text(&call->owner, number_at(row, "old_us")),
@@ -111,8 +105,7 @@ static wgops_status summarise(invocation *call, json_t *comparison) {
   double log_sum = 0;
   int timed = 0;
   int regressed = 0;
-  for (size_t i = 0; i < json_array_size(rows); i++) {
-    const json_t *row = json_array_get(rows, i);
+  FOR_EACH_ITEM(row, rows) {
     regressed += json_is_true(field(row, "regressed"));
     if (number_at(row, "speedup") <= 0) continue;
     log_sum += log(number_at(row, "speedup"));

@@ -17,8 +17,8 @@ static void name_operators(const workload *work, json_t *result) {
   json_object_set_new(result, "op", json_string(name));
 }
 
-static wgops_status run_case(const invocation *call, const spec_case *entry, wgops_device *device,
-                             double opening_seconds, case_action *action, json_t *result) {
+static wgops_status run_case(const spec_case *entry, wgops_device *device, double opening_seconds,
+                             case_action *action, json_t *result) {
   double start = omp_get_wtime() - opening_seconds;
   owner owner = {0};
   workload work;
@@ -29,7 +29,7 @@ static wgops_status run_case(const invocation *call, const spec_case *entry, wgo
   if (status == WGOPS_OK && work.is_whole_model) {
     json_object_set_new(result, "first_result_us", json_real((trial.first_run_end - start) * 1e6));
   }
-  if (status == WGOPS_OK && !work.must_fail && action) status = action(call, entry, &trial, result);
+  if (status == WGOPS_OK && !work.must_fail && action) status = action(entry, &trial, result);
   owner_release(&owner);
   return status;
 }
@@ -50,7 +50,7 @@ wgops_status suite_run(invocation *call, bool untuned, case_action *action) {
     const spec_case *entry = &cases.at[i];
     progress_show(i, cases.count, entry->name);
     json_t *result = report_add(&report, entry->path, entry->name, entry->op);
-    status = run_case(call, entry, device, opening_seconds, action, result);
+    status = run_case(entry, device, opening_seconds, action, result);
     progress_clear();
     report_settle(&report, result, status);
   }

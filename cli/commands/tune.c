@@ -62,18 +62,16 @@ static wgops_status tune_plan(measurement *measurement, json_t *sweeps) {
   return WGOPS_OK;
 }
 
-static wgops_status tune_case(const invocation *call, const spec_case *entry, trial *trial,
-                              json_t *result) {
+static wgops_status tune_case(const spec_case *entry, trial *trial, json_t *result) {
   json_t *sweeps = own_json(trial->work->owner, json_array());
   measurement measurement;
-  TRY(measurement_begin(call, entry, trial, result, &measurement));
+  TRY(measurement_begin(entry, trial, result, &measurement));
   TRY(tune_plan(&measurement, sweeps));
   TRY(measurement_enter_kernel(&measurement, true));
   TRY(measurement_finish(&measurement));
-  for (size_t i = 0; i < json_array_size(sweeps); i++) {
-    json_object_set(json_array_get(field(result, "kernels"), i), "sweep",
-                    json_array_get(sweeps, i));
-    TRY(sweep_check(trial->work->owner, json_array_get(sweeps, i)));
+  FOR_EACH_ITEM(sweep, sweeps) {
+    json_object_set(json_array_get(field(result, "kernels"), sweep_at), "sweep", sweep);
+    TRY(sweep_check(trial->work->owner, sweep));
   }
   return WGOPS_OK;
 }

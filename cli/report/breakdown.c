@@ -32,8 +32,7 @@ void print_breakdown(FILE *out, const json_t *result) {
   line *lines = OWN(&owner, line, json_array_size(kernels));
   size_t count = 0;
   double total = 0;
-  for (size_t i = 0; i < json_array_size(kernels); i++) {
-    const json_t *kernel = json_array_get(kernels, i);
+  FOR_EACH_ITEM(kernel, kernels) {
     const char *text = kernel_text(&owner, kernel);
     line *same = lines;
     while (same->text && strcmp(same->text, text) != 0) same++;

@@ -52,8 +52,7 @@ static bar ceiling_bar(owner *owner, const char *label, const json_t *result, co
 static void write_ceilings(owner *owner, FILE *file, const json_t *cases) {
   bar *bars = OWN(owner, bar, 2 * json_array_size(cases));
   int count = 0;
-  for (size_t i = 0; i < json_array_size(cases); i++) {
-    const json_t *result = json_array_get(cases, i);
+  FOR_EACH_ITEM(result, cases) {
     const json_t *kernel = json_object_get(result, "kernel");
     bars[count++] = ceiling_bar(owner, text_at(result, "name"), result, result);
     if (kernel) bars[count++] = ceiling_bar(owner, "the spec's kernel", result, kernel);
@@ -74,8 +73,7 @@ static bar speedup_bar(owner *owner, const char *label, double before, double af
 static void write_gains(owner *owner, FILE *file, const json_t *cases) {
   bar *bars = OWN(owner, bar, json_array_size(cases));
   int count = 0;
-  for (size_t i = 0; i < json_array_size(cases); i++) {
-    const json_t *result = json_array_get(cases, i);
+  FOR_EACH_ITEM(result, cases) {
     double before = number_at(json_object_get(result, "default"), "time_us");
     if (before <= 0) continue;
     bars[count++] =
@@ -113,12 +111,10 @@ static void write_sweep(owner *owner, FILE *file, const char *case_name, const c
 
 static void write_sweeps(owner *owner, FILE *file, const json_t *cases) {
   bool has_heading = false;
-  for (size_t i = 0; i < json_array_size(cases); i++) {
-    const json_t *result = json_array_get(cases, i);
+  FOR_EACH_ITEM(result, cases) {
     const char *name = text_at(result, "name");
     const json_t *kernels = json_object_get(result, "kernels");
-    for (size_t k = 0; k < json_array_size(kernels); k++) {
-      const json_t *kernel = json_array_get(kernels, k);
+    FOR_EACH_ITEM(kernel, kernels) {
       write_sweep(owner, file, name, text_at(kernel, "name"), kernel, &has_heading);
     }
     write_sweep(owner, file, name, "the spec's kernel", json_object_get(result, "kernel"),

@@ -40,7 +40,7 @@ static void complain_if_invalid(const json_t *result, const json_t *part) {
 
 void report_settle(report *report, json_t *result, wgops_status status) {
   if (status == WGOPS_DEVICE_FAILED) {
-    name_place("case %s: the device failed", text_at(result, "name"));
+    wgops_blame(status, "case %s: the device failed", text_at(result, "name"));
     print_error();
     report->device_failed = true;
     json_array_remove(report->cases, json_array_size(report->cases) - 1);
@@ -55,8 +55,7 @@ void report_settle(report *report, json_t *result, wgops_status status) {
 // Counts the cases with a status, or those whose own kernel has it.
 static int count_status(const report *report, const char *status, bool of_kernel) {
   int count = 0;
-  for (size_t i = 0; i < json_array_size(report->cases); i++) {
-    const json_t *result = json_array_get(report->cases, i);
+  FOR_EACH_ITEM(result, report->cases) {
     count += result_is(of_kernel ? json_object_get(result, "kernel") : result, status);
   }
   return count;
@@ -81,8 +80,7 @@ static void print_counts(const report *report, bool of_kernel) {
 static void print_mean(const report *report) {
   double log_sum = 0;
   int count = 0;
-  for (size_t i = 0; i < json_array_size(report->cases); i++) {
-    const json_t *result = json_array_get(report->cases, i);
+  FOR_EACH_ITEM(result, report->cases) {
     if (number_at(result, "ceiling_us") <= 0) continue;
     log_sum += log(number_at(result, "ceiling_us") / number_at(result, "time_us"));
     count++;

@@ -33,9 +33,7 @@ const char *time_text(owner *owner, double microseconds) {
 
 const char *tunables_text(owner *owner, json_t *tunables) {
   const char *text = "";
-  const char *name = NULL;
-  json_t *value = NULL;
-  json_object_foreach(tunables, name, value) {
+  FOR_EACH_MEMBER(name, value, tunables) {
     text = own_text(owner, "%s%s%s=%g", text, *text ? " " : "", name,
                     json_is_true(value) ? 1 : json_number_value(value));
   }

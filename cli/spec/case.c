@@ -24,9 +24,7 @@ static wgops_status read_sources(workload *work, const spec_case *entry, wgops_d
   json_t *inputs = NULL;
   TRY(field_typed(entry->fields, "inputs", JSON_OBJECT, &inputs));
   work->sources = OWN(work->owner, source, json_object_size(inputs));
-  const char *name = NULL;
-  json_t *description = NULL;
-  json_object_foreach(inputs, name, description) {
+  FOR_EACH_MEMBER(name, description, inputs) {
     if (json_is_null(description)) continue;
     TRY_AT(read_source(work, entry, name, description, device), "inputs.%s", name);
   }
@@ -61,9 +59,7 @@ static wgops_status read_outputs(workload *work, const spec_case *entry) {
   json_t *outputs = NULL;
   TRY(field_typed(entry->fields, "outputs", JSON_OBJECT, &outputs));
   work->outputs = OWN(work->owner, output, json_object_size(outputs));
-  const char *name = NULL;
-  json_t *description = NULL;
-  json_object_foreach(outputs, name, description) {
+  FOR_EACH_MEMBER(name, description, outputs) {
     output *added = &work->outputs[work->output_count++];
     added->name = name;
     TRY_AT(read_output(work->owner, description, entry->document, added), "outputs.%s", name);
@@ -104,9 +100,7 @@ static wgops_status read_op(owner *owner, const spec_case *entry, const json_t *
   for (int is_arg = 0; is_arg < 2; is_arg++) {
     json_t *values = NULL;
     TRY(field_typed(fields, keys[is_arg], JSON_OBJECT, &values));
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach(values, key, value) {
+    FOR_EACH_MEMBER(key, value, values) {
       if (json_is_null(value) || (is_arg && !takes_arg(&info, fields, key))) continue;
       TRY_AT(attr_read(owner, key, value, entry->document, &attrs[out_op->attr_count++]), "%s.%s",
              keys[is_arg], key);

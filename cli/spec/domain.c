@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "spec/fields.h"
-#include "work/workload.h"
 
 static const struct {
   const char *ops;
@@ -24,7 +23,7 @@ static uint64_t index_limit(const spec_case *entry) {
   const json_t *given = field_or(attrs, field(entry->fields, "args"), "axis");
   int64_t axis = json_integer_value(given ? given : field(attrs, "transpose")) % shape.rank;
   int64_t limit = shape.dims[(axis + shape.rank) % shape.rank];
-  if (signature_find("Gather GatherElements Embedding", entry->op) < 0) {
+  if (wgops_parameter_index("Gather GatherElements Embedding", entry->op) < 0) {
     for (int i = 0; i < shape.rank; i++) limit = shape.dims[i] < limit ? shape.dims[i] : limit;
   }
   return limit ? (uint64_t)limit : 1;
@@ -41,7 +40,7 @@ generator domain_generator(const spec_case *entry, const char *input_name) {
     return (generator){.kind = GENERATE_INTEGERS, .modulus = index_limit(entry)};
   }
   for (int i = 0; i < COUNT_OF(real_ranges); i++) {
-    if (signature_find(real_ranges[i].ops, entry->op) < 0) continue;
+    if (wgops_parameter_index(real_ranges[i].ops, entry->op) < 0) continue;
     double low = real_ranges[i].low;
     return (generator){.kind = GENERATE_UNIFORM, .offset = low, .scale = real_ranges[i].high - low};
   }

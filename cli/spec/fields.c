@@ -20,10 +20,7 @@ wgops_status fail_expecting(const char *what, const json_t *found) {
 }
 
 static wgops_status expect(bool holds, const json_t *object, const char *key, const char *what) {
-  if (holds) return WGOPS_OK;
-  fail_expecting(what, field(object, key));
-  name_place("%s", key);
-  return WGOPS_INVALID;
+  return holds ? WGOPS_OK : wgops_blame(fail_expecting(what, field(object, key)), "%s", key);
 }
 
 wgops_status field_require(const json_t *object, const char *key) {

@@ -74,9 +74,9 @@ static wgops_status call_on_shape(const wgops_term *call, const operand *args, d
   if (is_call(call, "rank", 1)) return WGOPS_OK;
   if (!is_call(call, "numel", 1)) return cannot_call(call);
   *out_real = 1;
-  for (size_t axis = 0; axis < json_array_size(dims); axis++) {
+  FOR_EACH_ITEM(size, dims) {
     double dim = 0;
-    TRY(as_real((operand){json_array_get(dims, axis), 0}, &dim));
+    TRY(as_real((operand){size, 0}, &dim));
     *out_real *= dim;
   }
   return WGOPS_OK;

@@ -83,20 +83,18 @@ static wgops_status read_binding(const kernel *kernel, const char *key, const js
   return WGOPS_OK;
 }
 
-static wgops_status create_shader(kernel *kernel, const json_t *settings, int copy,
+static wgops_status create_shader(kernel *kernel, json_t *settings, int copy,
                                   wgops_shader **out_shader) {
   wgops_shader_options options = kernel->options;
   wgops_binding *bindings = OWN(kernel->owner, wgops_binding, json_object_size(kernel->bindings));
   options.bindings = bindings;
-  const char *key = NULL;
-  json_t *value = NULL;
-  json_object_foreach(kernel->bindings, key, value) {
+  FOR_EACH_MEMBER(key, value, kernel->bindings) {
     TRY_AT(read_binding(kernel, key, settings, copy, &bindings[options.binding_count++]),
            "bindings.%s", key);
   }
   wgops_override *overrides = OWN(kernel->owner, wgops_override, json_object_size(settings));
   options.overrides = overrides;
-  json_object_foreach((json_t *)settings, key, value) {
+  FOR_EACH_MEMBER(key, value, settings) {
     overrides[options.override_count].name = key;
     TRY(field_real(settings, key, &overrides[options.override_count++].value));
   }
@@ -116,7 +114,7 @@ static wgops_status create_shader(kernel *kernel, const json_t *settings, int co
 
 static void release_shader(void *slot) { wgops_shader_release(*(wgops_shader **)slot); }
 
-static wgops_status configure(void *self, const json_t *settings) {
+static wgops_status configure(void *self, json_t *settings) {
   kernel *kernel = self;
   for (kernel->current = kernel->newest; kernel->current;
        kernel->current = kernel->current->older) {

@@ -25,28 +25,18 @@ static wgops_status read_dim(owner *owner, const char *argument, json_t *dims) {
 
 wgops_status model_load(invocation *call, const char *path, json_t **out_document) {
   json_t *dims = own_json(&call->owner, json_object());
-  json_t *files = own_json(&call->owner, json_array());
   const char *name = basename(path);
   for (int i = 0; i < call->options[OPTION_DIM].count; i++) {
     TRY(read_dim(&call->owner, call->options[OPTION_DIM].at[i], dims));
     name = own_text(&call->owner, "%s %s", name, call->options[OPTION_DIM].at[i]);
   }
-  for (int i = 0; i < call->options[OPTION_INPUT].count; i++) {
-    json_array_append_new(files, json_string_nocheck(call->options[OPTION_INPUT].at[i]));
-  }
-  *out_document =
-      own_json(&call->owner, json_pack("{s[{so sO sO}]}", "cases", "name", json_of_bytes(name),
-                                       "dims", dims, "files", files));
+  *out_document = own_json(
+      &call->owner, json_pack("{s[{so sO}]}", "cases", "name", json_of_bytes(name), "dims", dims));
   return WGOPS_OK;
 }
 
 static wgops_status load_given_inputs(const spec_case *entry, workload *work) {
-  const json_t *files = field(entry->fields, "files");
-  words given = {OWN(work->owner, const char *, json_array_size(files)),
-                 (int)json_array_size(files)};
-  for (int i = 0; i < given.count; i++)
-    given.at[i] = json_string_value(json_array_get(files, (size_t)i));
-  TRY(sources_load(work, given));
+  TRY(sources_load(work, entry->call->options[OPTION_INPUT]));
   for (int i = 0; i < work->source_count; i++) {
     if (!work->sources[i].name) return invalid("--input takes NAME=FILE.npy");
   }
@@ -75,9 +65,7 @@ static wgops_status find_sizes(const workload *work, json_t *dims, json_t *sizes
       }
     }
   }
-  const char *name = NULL;
-  json_t *size = NULL;
-  json_object_foreach(dims, name, size) {
+  FOR_EACH_MEMBER(name, size, dims) {
     if (!json_object_get(sizes, name)) return invalid("no input has a dimension named '%s'", name);
   }
   return WGOPS_OK;

@@ -38,8 +38,8 @@ static const char *op_in_path(owner *owner, const char *path) {
 
 static const char *op_starting_every_name(owner *owner, const json_t *cases) {
   const char *word = NULL;
-  for (size_t i = 0; i < json_array_size(cases); i++) {
-    const char *name = json_string_value(field(json_array_get(cases, i), "name"));
+  FOR_EACH_ITEM(fields, cases) {
+    const char *name = json_string_value(field(fields, "name"));
     if (!name) continue;
     size_t length = (size_t)word_length(name);
     if (!word) word = own_text(owner, "%.*s", (int)length, name);
@@ -71,7 +71,8 @@ static bool matches_any(const words *patterns, const char *text) {
   return patterns->count == 0;
 }
 
-static bool is_selected(const invocation *call, const spec_case *entry) {
+static bool is_selected(const spec_case *entry) {
+  const invocation *call = entry->call;
   bool is_primary = json_is_true(field(field(entry->fields, "bench"), "primary"));
   const char *preset = json_string_value(field(entry->fields, "preset"));
   return (is_primary || !option(call, OPTION_PRIMARY)) &&
@@ -88,9 +89,8 @@ static wgops_status identify_case(invocation *call, spec_case *entry) {
   entry->op = known_op(entry->op, entry->op);
   const json_t *nodes = field(entry->fields, "nodes");
   if (nodes) entry->op = "";
-  for (size_t i = 0; i < json_array_size(nodes); i++) {
-    const char *op = json_string_value(field(json_array_get(nodes, i), "op"));
-    entry->op = chain_name(&call->owner, entry->op, i, op);
+  FOR_EACH_ITEM(node, nodes) {
+    entry->op = chain_name(&call->owner, entry->op, node_at, json_string_value(field(node, "op")));
   }
   return WGOPS_OK;
 }
@@ -103,11 +103,12 @@ static wgops_status select_cases(invocation *call, const char *path, json_t *doc
   TRY(field_typed(document, "cases", JSON_ARRAY, &cases));
   TRY(field_text(document, "op", &op));
   if (!op) op = guess_op(&call->owner, path, cases);
-  for (size_t i = 0; i < json_array_size(cases); i++) {
-    spec_case entry = {path, NULL, op, json_array_get(cases, i), document};
-    TRY_AT(identify_case(call, &entry), "cases[%zu]", i);
-    if (!entry.name || !*entry.name) entry.name = own_text(&call->owner, "cases[%zu]", i);
-    if (is_selected(call, &entry)) list->at[list->count++] = entry;
+  FOR_EACH_ITEM(fields, cases) {
+    const char *place = own_text(&call->owner, "cases[%zu]", fields_at);
+    spec_case entry = {call, path, NULL, op, fields, document};
+    TRY_AT(identify_case(call, &entry), "%s", place);
+    if (!entry.name || !*entry.name) entry.name = place;
+    if (is_selected(&entry)) list->at[list->count++] = entry;
   }
   return WGOPS_OK;
 }
@@ -139,8 +140,7 @@ wgops_status specs_load(invocation *call, case_list *out_cases) {
 
 static wgops_status check_tunable(const json_t *values) {
   bool is_valid = json_array_size(values) > 0 && json_array_size(values) <= 256;
-  for (size_t i = 0; i < json_array_size(values); i++) {
-    const json_t *value = json_array_get(values, i);
+  FOR_EACH_ITEM(value, values) {
     is_valid = is_valid && (json_is_number(value) || json_is_boolean(value));
   }
   return is_valid ? WGOPS_OK : fail_expecting("a list of 1 to 256 numbers", values);
@@ -150,9 +150,7 @@ wgops_status case_tunable_space(const spec_case *entry, json_t **out_space) {
   *out_space = NULL;
   TRY(field_typed(entry->document, "tunableSpace", JSON_OBJECT, out_space));
   TRY(field_typed(entry->fields, "tunableSpace", JSON_OBJECT, out_space));
-  const char *name = NULL;
-  json_t *values = NULL;
-  json_object_foreach(*out_space, name, values) {
+  FOR_EACH_MEMBER(name, values, *out_space) {
     TRY_AT(check_tunable(values), "tunableSpace.%s", name);
   }
   return WGOPS_OK;
@@ -162,9 +160,7 @@ wgops_status case_first_tunables(owner *owner, const spec_case *entry, json_t **
   json_t *space = NULL;
   TRY(case_tunable_space(entry, &space));
   *out_tunables = own_json(owner, json_object());
-  const char *name = NULL;
-  json_t *values = NULL;
-  json_object_foreach(space, name, values) {
+  FOR_EACH_MEMBER(name, values, space) {
     json_object_set(*out_tunables, name, json_array_get(values, 0));
   }
   return WGOPS_OK;

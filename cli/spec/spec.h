@@ -4,6 +4,7 @@
 #include "options.h"
 
 typedef struct spec_case {
+  const invocation *call;
   const char *path, *name;
   const char *op;  // "Gather", or "Gather+Cast" for a chain; NULL when nothing tells.
   json_t *fields, *document;

@@ -38,9 +38,8 @@ static wgops_status add_metrics(const measurement *measurement) {
   json_object_update(tunables, field(measurement->result, "tunables"));
   json_t *list = json_array();
   json_object_set_new(measurement->result, "metrics", list);
-  for (size_t i = 0; i < json_array_size(metrics); i++) {
-    TRY_AT(add_metric(measurement, json_array_get(metrics, i), tunables, list),
-           "bench.metrics[%zu]", i);
+  FOR_EACH_ITEM(metric, metrics) {
+    TRY_AT(add_metric(measurement, metric, tunables, list), "bench.metrics[%zu]", metric_at);
   }
   return WGOPS_OK;
 }
@@ -63,8 +62,9 @@ void measurement_enter(measurement *measurement, runner runner, json_t *settings
       (contender){.runner = runner, .settings = settings};
 }
 
-wgops_status measurement_begin(const invocation *call, const spec_case *entry, trial *trial,
-                               json_t *result, measurement *out_measurement) {
+wgops_status measurement_begin(const spec_case *entry, trial *trial, json_t *result,
+                               measurement *out_measurement) {
+  const invocation *call = entry->call;
   *out_measurement = (measurement){.entry = entry, .trial = trial, .result = result};
   TRY(describe(out_measurement));
   bool on_host = option(call, OPTION_WALL) || option(call, OPTION_CALLS);
@@ -108,8 +108,7 @@ wgops_status measurement_enter_kernel(measurement *measurement, bool searches) {
 
 static void add_rates(json_t *result, double seconds) {
   json_t *metrics = field(result, "metrics");
-  for (size_t i = 0; i < json_array_size(metrics); i++) {
-    json_t *metric = json_array_get(metrics, i);
+  FOR_EACH_ITEM(metric, metrics) {
     json_object_set_new(metric, "rate", json_real(number_at(metric, "amount") / seconds / 1e9));
   }
 }

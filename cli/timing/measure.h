@@ -17,8 +17,8 @@ typedef struct measurement {
 } measurement;
 
 // Enters the built-in, to be timed as the options say.
-wgops_status measurement_begin(const invocation *call, const spec_case *entry, trial *trial,
-                               json_t *result, measurement *out_measurement);
+wgops_status measurement_begin(const spec_case *entry, trial *trial, json_t *result,
+                               measurement *out_measurement);
 void measurement_enter(measurement *measurement, runner runner, json_t *settings, json_t *record);
 // Checks and enters the spec's own kernel, if there is one: with the first value of each tunable,
 // or with the best that a search finds. Its failure is not the case's.

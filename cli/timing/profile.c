@@ -16,10 +16,10 @@ static wgops_status run_from_host(void *self, int copy) {
 
 wgops_status profile_model(trial *trial, const stopwatch *watch, json_t *result) {
   json_t *kernels = json_object_get(result, "kernels");
-  for (size_t i = 0; i < json_array_size(kernels); i++) {
-    contender alone = {.runner = part_runner(trial, (int)i)};
+  FOR_EACH_ITEM(kernel, kernels) {
+    contender alone = {.runner = part_runner(trial, (int)kernel_at)};
     TRY(race(watch, EFFORT_SCREEN, &alone, 1));
-    result_set_time(json_array_get(kernels, i), &alone);
+    result_set_time(kernel, &alone);
   }
   contender round_trip = {.runner = {.self = trial, .run = run_from_host}};
   stopwatch on_host = {.device = trial->device, .on_host = true, .copy_count = 1};

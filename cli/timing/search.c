@@ -6,8 +6,7 @@
 enum { MAX_PASSES = 2 };
 
 static json_t *sweep_entry(const search *search, const json_t *settings) {
-  for (size_t i = 0; i < json_array_size(search->sweep); i++) {
-    json_t *entry = json_array_get(search->sweep, i);
+  FOR_EACH_ITEM(entry, search->sweep) {
     if (json_equal(json_object_get(entry, "tunables"), settings)) return entry;
   }
   return NULL;
@@ -61,9 +60,7 @@ wgops_status search_run(const search *search, json_t *start, json_t **out_best) 
   const char *complaint = own_text(search->trial->work->owner, "%s", wgops_last_error());
   json_t *best = start_status == WGOPS_OK ? start : NULL;
   for (int pass = 0; pass < MAX_PASSES; pass++) {
-    const char *tunable = NULL;
-    json_t *values = NULL;
-    json_object_foreach(search->space, tunable, values) {
+    FOR_EACH_MEMBER(tunable, values, search->space) {
       TRY(vary(search, tunable, values, start, &best));
     }
   }
@@ -79,8 +76,7 @@ wgops_status search_run(const search *search, json_t *start, json_t **out_best) 
 }
 
 wgops_status sweep_check(owner *owner, const json_t *sweep) {
-  for (size_t i = 0; i < json_array_size(sweep); i++) {
-    const json_t *entry = json_array_get(sweep, i);
+  FOR_EACH_ITEM(entry, sweep) {
     if (!result_is(entry, "wrong")) continue;
     return fail(WRONG_RESULT, "with %s, %s",
                 tunables_text(owner, json_object_get(entry, "tunables")),

@@ -8,5 +8,5 @@ typedef struct runner {
   // `copy` says which copy of the tensors to work on.
   wgops_status (*run)(void *self, int copy);
   // Sets its tunables, if it has any.
-  wgops_status (*configure)(void *self, const json_t *settings);
+  wgops_status (*configure)(void *self, json_t *settings);
 } runner;

@@ -20,11 +20,9 @@ static wgops_status run_plan(void *self, int copy) {
                         work->output_count);
 }
 
-static wgops_status tune_plan(void *self, const json_t *settings) {
+static wgops_status tune_plan(void *self, json_t *settings) {
   trial *trial = self;
-  for (size_t i = 0; i < json_array_size(settings); i++) {
-    TRY(kernel_tune(trial->plan, (int)i, json_array_get(settings, i)));
-  }
+  FOR_EACH_ITEM(tunables, settings) TRY(kernel_tune(trial->plan, (int)tunables_at, tunables));
   return WGOPS_OK;
 }
 
@@ -43,7 +41,7 @@ static wgops_status run_part(void *self, int copy) {
   return status;
 }
 
-static wgops_status tune_part(void *self, const json_t *tunables) {
+static wgops_status tune_part(void *self, json_t *tunables) {
   const part *part = self;
   return kernel_tune(part->trial->plan, part->index, tunables);
 }

@@ -2,28 +2,10 @@
 
 #include <string.h>
 
-typedef struct parameter {
-  const char *name;
-  int length;
-  bool is_optional, repeats;
-} parameter;
-
-// Reads the next word of a list such as "data axes? mode=edge", if there is one.
-static bool parameter_next(const char **list, parameter *out) {
-  if (!*list || !**list) return false;
-  size_t length = strcspn(*list, " ?.=");
-  char mark = (*list)[length];
-  *out = (parameter){*list, (int)length, mark == '?', mark == '.'};
-  *list += strcspn(*list, " ");
-  *list += strspn(*list, " ");
-  return true;
-}
-
 int signature_find(const char *list, const char *name) {
-  parameter word;
-  for (int place = 0; parameter_next(&list, &word); place++) {
-    bool same = strncasecmp(word.name, name, (size_t)word.length) == 0 && !name[word.length];
-    if (same && !word.repeats) return place;
+  wgops_parameter word;
+  for (int place = 0; wgops_parameter_next(&list, &word); place++) {
+    if (!word.repeats && strcasecmp(word.name, name) == 0) return place;
   }
   return -1;
 }
@@ -68,16 +50,16 @@ static int64_t count_parts(const workload *work, const wgops_op *op) {
 
 static wgops_status add_usual_outputs(workload *work, const wgops_op *op, const char *list) {
   enum { MAX_PARTS = 65536 };
-  parameter word;
+  wgops_parameter word;
   int64_t parts = strstr(list, "...") ? count_parts(work, op) : 1;
   if (parts < 1 || parts > MAX_PARTS)
     return invalid("%s takes 1 to %d outputs", op->name, MAX_PARTS);
   work->outputs = OWN(work->owner, output, parts + MAX_PARAMETERS);
-  while (parameter_next(&list, &word) && !word.is_optional) {
+  while (wgops_parameter_next(&list, &word) && !word.optional) {
     for (int i = 0; i < (word.repeats ? parts : 1); i++) {
-      work->outputs[work->output_count++].name =
-          word.repeats ? own_text(work->owner, "%.*s_%d", word.length, word.name, i)
-                       : own_text(work->owner, "%.*s", word.length, word.name);
+      work->outputs[work->output_count++].name = word.repeats
+                                                     ? own_text(work->owner, "%s_%d", word.name, i)
+                                                     : own_text(work->owner, "%s", word.name);
     }
   }
   return WGOPS_OK;
@@ -86,14 +68,13 @@ static wgops_status add_usual_outputs(workload *work, const wgops_op *op, const 
 // Its place in `list` names each source that has no name yet.
 static void name_sources(workload *work, const char *list) {
   const node *only = work->nodes;
-  parameter word = {.name = "input", .length = 5};
+  wgops_parameter word = {.name = "input"};
   for (int place = 0, repeat = 0; place < only->input_count; place++) {
-    bool is_listed = parameter_next(&list, &word);
+    bool is_listed = wgops_parameter_next(&list, &word);
     source *given = only->inputs[place] ? &work->sources[only->inputs[place] - 1] : NULL;
     if (!given || given->name) continue;
-    given->name = is_listed && !word.repeats
-                      ? own_text(work->owner, "%.*s", word.length, word.name)
-                      : own_text(work->owner, "%.*s_%d", word.length, word.name, repeat++);
+    given->name = is_listed && !word.repeats ? own_text(work->owner, "%s", word.name)
+                                             : own_text(work->owner, "%s_%d", word.name, repeat++);
   }
 }
 

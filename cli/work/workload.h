@@ -52,5 +52,5 @@ wgops_status workload_apply(workload *work, const wgops_op *op);
 // Takes a model's graph and outputs. Sources go to its inputs by name, or in order if that is NULL.
 wgops_status workload_bind_model(workload *work, wgops_graph *graph);
 
-// The place of `name` in one of wgops_op_info's lists, ignoring case; or -1.
+// As wgops_parameter_index(), but an entry that repeats has no one place, so it gives -1.
 int signature_find(const char *list, const char *name);

@@ -6,7 +6,7 @@ enum { MOST_NAMED_INPUTS = 8, MOST_OUTPUTS = 1 << 20 };
 typedef struct Operator {
   PyObject ob_base;
   wgops_op_info info;
-  char inputs[MOST_NAMED_INPUTS][32];
+  wgops_parameter inputs[MOST_NAMED_INPUTS];
   int named_inputs;  // None where the input repeats.
   bool inputs_repeat, outputs_repeat;
 } Operator;
@@ -67,7 +67,7 @@ static bool pass_lone_numbers(const Operator *self, call *call, attributes *attr
   for (int i = 1; i < self->named_inputs; i++) {
     bool alone = is_typed(call, i) && (i + 1 == self->named_inputs || is_typed(call, i + 1));
     if (!alone || !call->inputs[i] || !is_number(call->inputs[i])) continue;
-    if (!attributes_add(attributes, self->inputs[i], call->inputs[i])) return false;
+    if (!attributes_add(attributes, self->inputs[i].name, call->inputs[i])) return false;
     call->inputs[i] = NULL;
   }
   return true;
@@ -109,7 +109,7 @@ static bool read_keyword(const Operator *self, const char *name, PyObject *value
     if (strcmp(name, "outputs") == 0) return true;
   }
   for (int i = 0; i < self->named_inputs; i++) {
-    if (strcmp(name, self->inputs[i]) != 0) continue;
+    if (strcmp(name, self->inputs[i].name) != 0) continue;
     if (call->inputs[i]) PyErr_Format(PyExc_TypeError, "input '%s' is given twice", name);
     call->inputs[i] = value;
     return !PyErr_Occurred();
@@ -171,10 +171,9 @@ static PyObject *operator_named(const char *name) {
   self->inputs_repeat = strstr(info.inputs, "...") != NULL;
   self->outputs_repeat = strstr(info.outputs, "...") != NULL;
   const char *rest = self->inputs_repeat ? "" : info.inputs;
-  for (; *rest && self->named_inputs < MOST_NAMED_INPUTS; rest += strspn(rest, "? ")) {
-    int length = (int)strcspn(rest, "? ");
-    snprintf(self->inputs[self->named_inputs++], sizeof *self->inputs, "%.*s", length, rest);
-    rest += length;
+  while (self->named_inputs < MOST_NAMED_INPUTS &&
+         wgops_parameter_next(&rest, &self->inputs[self->named_inputs])) {
+    self->named_inputs++;
   }
   return (PyObject *)self;
 }

@@ -15,6 +15,16 @@ void wgops_set_last_error(const char *format, ...) {
   memcpy(last_error, message, strlen(message) + 1);
 }
 
+wgops_status wgops_blame(wgops_status status, const char *place, ...) {
+  if (status == WGOPS_OK) return status;
+  char text[sizeof last_error];
+  va_list arguments;
+  va_start(arguments, place);
+  vsnprintf(text, sizeof text, place, arguments);
+  va_end(arguments);
+  return fail(status, "%s: %s", text, last_error);
+}
+
 const char *wgops_last_error(void) { return last_error; }
 
 const char *wgops_version(void) { return WGOPS_VERSION; }

@@ -146,7 +146,7 @@ wgops_status manifest_build(manifest *manifest, const wgops_graph *graph,
     shader shader = {.target = &default_gpu_target, .kernel = &step->kernel};
     wgops_status status = add_step(manifest, schedule, step, &shader);
     shader_free(&shader);
-    if (status != WGOPS_OK) return fail(status, "%s: %s", step->operators, wgops_last_error());
+    TRY(wgops_blame(status, "%s", step->operators));
   }
   return WGOPS_OK;
 }

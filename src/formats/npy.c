@@ -58,10 +58,9 @@ static wgops_status parse_descr(const char *at, header *header) {
 
 static wgops_status parse_shape(const char *at, wgops_shape *shape) {
   if (*at++ != '(') return damaged();
-  for (at += strspn(at, " "); isdigit((uint8_t)*at); shape->rank++) {
+  for (at += strspn(at, " "); isdigit((uint8_t)*at);) {
     char *end = NULL;
-    int64_t dim = strtoll(at, &end, 10);
-    if (shape->rank < WGOPS_MAX_RANK) shape->dims[shape->rank] = dim;
+    shape_append(shape, strtoll(at, &end, 10));
     at = end + strspn(end, "L, ");
   }
   return *at == ')' ? shape_validate(shape) : damaged();
@@ -159,15 +158,12 @@ static wgops_status read_tensor(FILE *file, wgops_tensor **out_tensor) {
 wgops_status wgops_npy_load(const char *path, wgops_tensor **out_tensor) {
   REQUIRE(path);
   REQUIRE(out_tensor);
-  *out_tensor = NULL;
   FILE *file = fopen(path, "rbe");
-  if (!file) return fail(WGOPS_IO_FAILED, "cannot read %s: %s", path, strerror(errno));
-  wgops_status status = read_tensor(file, out_tensor);
-  fclose(file);
-  if (status == WGOPS_OK) return WGOPS_OK;
-  wgops_tensor_release(*out_tensor);
-  *out_tensor = NULL;
-  return fail(status, "cannot read %s: %s", path, wgops_last_error());
+  wgops_tensor *tensor = NULL;
+  wgops_status status =
+      file ? read_tensor(file, &tensor) : fail(WGOPS_IO_FAILED, "%s", strerror(errno));
+  if (file) fclose(file);
+  return wgops_blame(tensor_deliver(status, tensor, out_tensor), "cannot read %s", path);
 }
 
 static wgops_status write_tensor(FILE *file, const void *context) {

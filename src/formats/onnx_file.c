@@ -36,7 +36,7 @@ wgops_status onnx_file_close(onnx_file *file, wgops_status status) {
   if (file->messages) upb_Arena_Free(file->messages);
   wgops_tensor_release(file->bytes);
   arena_free(&file->arena);
-  return status == WGOPS_OK ? status : fail(status, "%s: %s", file->path, wgops_last_error());
+  return wgops_blame(status, "%s", file->path);
 }
 
 wgops_status onnx_string(onnx_file *file, upb_StringView view, const char **out_string) {
@@ -49,30 +49,36 @@ wgops_status onnx_string(onnx_file *file, upb_StringView view, const char **out_
 
 // ---- Elements in another file -----------------------------------------------------------------
 
+// The length of a path's folder, with its last slash.
+static int folder_length(const char *path) {
+  const char *slash = strrchr(path, '/');
+  return slash ? (int)(slash - path) + 1 : 0;
+}
+
 static bool is_within(const char *path, const char *file_in_folder) {
-  return strncmp(path, file_in_folder,
-                 (size_t)(strrchr(file_in_folder, '/') - file_in_folder) + 1) == 0;
+  return strncmp(path, file_in_folder, (size_t)folder_length(file_in_folder)) == 0;
+}
+
+static bool resolve_beside(const char *file, const char *name, char *out_path) {
+  char joined[2 * PATH_MAX];
+  snprintf(joined, sizeof joined, "%.*s%s", folder_length(file), file, name);
+  return realpath(joined, out_path) != NULL;
 }
 
 // Links are followed first. Where the model is itself a link, as in a download cache, the folder of
 // its target counts too.
 static wgops_status resolve_location(const char *model, const char *location,
                                      char out_path[PATH_MAX]) {
-  const char *slash = strrchr(model, '/');
-  char joined[2 * PATH_MAX];
-  int folder_length = slash ? (int)(slash - model) + 1 : 0;
-  char folder[PATH_MAX + 1];
-  char target[PATH_MAX];
-  snprintf(joined, sizeof joined, "%.*s.", folder_length, model);
-  bool found = realpath(joined, folder) && realpath(model, target);
-  snprintf(joined, sizeof joined, "%.*s%s", folder_length, model, location);
-  bool escapes = location[0] == '/';
-  if (!escapes && !(found && realpath(joined, out_path))) {
+  static const char outside[] = "it is outside the model's folder";
+  if (location[0] == '/') return fail(WGOPS_INVALID, outside);
+  char folder[PATH_MAX + 1], target[PATH_MAX];
+  if (!resolve_beside(model, ".", folder) || !realpath(model, target) ||
+      !resolve_beside(model, location, out_path)) {
     return fail(WGOPS_IO_FAILED, "%s", strerror(errno));
   }
-  if (!escapes && folder[1]) memcpy(folder + strlen(folder), "/", 2);
-  if (!escapes && (is_within(out_path, folder) || is_within(out_path, target))) return WGOPS_OK;
-  return fail(WGOPS_INVALID, "it is outside the model's folder");
+  if (folder[1]) memcpy(folder + strlen(folder), "/", 2);
+  bool is_inside = is_within(out_path, folder) || is_within(out_path, target);
+  return is_inside ? WGOPS_OK : fail(WGOPS_INVALID, outside);
 }
 
 static wgops_status map_external(onnx_file *file, const char *location, wgops_tensor **out_bytes) {
@@ -126,8 +132,7 @@ static wgops_status read_external(onnx_file *file, const onnx_Tensor *stored, wg
   if (status == WGOPS_OK && length > bytes->count - offset) {
     status = fail(WGOPS_INVALID, "it is cut short");
   }
-  if (status != WGOPS_OK)
-    return fail(status, "external data '%.200s': %s", location, wgops_last_error());
+  if (status != WGOPS_OK) return wgops_blame(status, "external data '%.200s'", location);
   return tensor_from_file(bytes, (char *)bytes->buffer.memory + offset, length, dtype, shape,
                           out_tensor);
 }
@@ -187,8 +192,7 @@ static wgops_status read_tensor(onnx_file *file, const onnx_Tensor *stored,
 wgops_status onnx_tensor(onnx_file *file, const onnx_Tensor *stored, wgops_tensor **out_tensor) {
   wgops_status status = read_tensor(file, stored, out_tensor);
   upb_StringView name = onnx_Tensor_name(stored);
-  if (status == WGOPS_OK || !name.size) return status;
-  return fail(status, "tensor '%.*s': %s", VIEW_TEXT(name), wgops_last_error());
+  return name.size ? wgops_blame(status, "tensor '%.*s'", VIEW_TEXT(name)) : status;
 }
 
 wgops_status wgops_onnx_load_tensor(const char *path, wgops_tensor **out_tensor) {

@@ -76,9 +76,8 @@ static wgops_status read_port(importer *model, const onnx_Port *stored, wgops_po
   *out_port = (wgops_port){.shape.rank = -1};
   TRY(onnx_string(&model->file, onnx_Port_name(stored), &out_port->name));
   const onnx_Type *type = onnx_Port_type(stored);
-  wgops_status status = type ? read_type(model, type, out_port) : WGOPS_OK;
-  return status == WGOPS_OK ? status
-                            : fail(status, "'%.200s': %s", out_port->name, wgops_last_error());
+  return type ? wgops_blame(read_type(model, type, out_port), "'%.200s'", out_port->name)
+              : WGOPS_OK;
 }
 
 static wgops_status add_constant(importer *model, const onnx_Tensor *stored) {

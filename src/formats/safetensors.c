@@ -86,9 +86,8 @@ static wgops_status read_entries(wgops_tensor *file, int64_t start, json_t *head
   json_object_foreach(header, name, entry) {
     wgops_named_tensor *named = &(*out_tensors)[(*out_count)++];
     named->name = strdup(name);
-    wgops_status status =
-        named->name ? read_entry(file, start, entry, &named->tensor) : fail_no_memory();
-    if (status != WGOPS_OK) return fail(status, "tensor '%.200s': %s", name, wgops_last_error());
+    if (!named->name) return fail_no_memory();
+    TRY(wgops_blame(read_entry(file, start, entry, &named->tensor), "tensor '%.200s'", name));
   }
   return WGOPS_OK;
 }
@@ -110,9 +109,8 @@ wgops_status wgops_safetensors_load(const char *path, wgops_named_tensor **out_t
   wgops_tensor_release(file);
   *out_tensors = status == WGOPS_OK ? tensors : NULL;
   *out_count = status == WGOPS_OK ? count : 0;
-  if (status == WGOPS_OK) return WGOPS_OK;
-  wgops_named_tensors_release(tensors, count);
-  return fail(status, "cannot read %s: %s", path, wgops_last_error());
+  if (status != WGOPS_OK) wgops_named_tensors_release(tensors, count);
+  return wgops_blame(status, "cannot read %s", path);
 }
 
 void wgops_named_tensors_release(wgops_named_tensor *tensors, int count) {
@@ -189,7 +187,7 @@ wgops_status wgops_safetensors_save(const char *path, const wgops_named_tensor *
   contents contents = {.tensors = calloc((size_t)max64(count, 1), sizeof *tensors)};
   wgops_status status =
       header && contents.tensors ? arrange(tensors, count, header, &contents) : fail_no_memory();
-  if (status != WGOPS_OK) status = fail(status, "cannot write %s: %s", path, wgops_last_error());
+  wgops_blame(status, "cannot write %s", path);
   if (status == WGOPS_OK) status = wgops_file_replace(path, write_contents, &contents);
   json_decref(header);
   free(contents.tensors);

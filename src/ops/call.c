@@ -42,7 +42,7 @@ wgops_dtype call_dtype(call *call, const char *attr, wgops_dtype fallback) {
 int call_choice(call *call, const char *attr, const char *choices) {
   const wgops_attr *given = node_attr(call->node, attr);
   bool is_text = given && given->type == WGOPS_ATTR_TEXT;
-  int choice = is_text ? parameter_index(choices, given->text) : -1;
+  int choice = is_text ? wgops_parameter_index(choices, given->text) : -1;
   if (choice < 0) call_invalid(call, "attribute '%s' must be one of: %s", attr, choices);
   return choice < 0 ? 0 : choice;
 }

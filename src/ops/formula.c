@@ -19,7 +19,7 @@ static expr *number(evaluation *state, double value) {
 }
 
 static expr *look_up(evaluation *state, const char *name) {
-  int input = parameter_index(state->call->node->row->inputs, name);
+  int input = wgops_parameter_index(state->call->node->row->inputs, name);
   if (input >= 0) return state->inputs[input];
   if (!name[1] && state->steps[name[0] - 'a']) return state->steps[name[0] - 'a'];
   return number(state, strcmp(name, "inf") == 0 ? INFINITY : call_float(state->call, name));

@@ -67,8 +67,7 @@ static wgops_status check_port(const wgops_port *port) {
   for (int axis = 0; axis < WGOPS_MAX_RANK; axis++) {
     if (least.dims[axis] == -1) least.dims[axis] = 0;
   }
-  wgops_status status = shape_validate(&least);
-  return status == WGOPS_OK ? status : fail(status, "'%s': %s", port->name, wgops_last_error());
+  return wgops_blame(shape_validate(&least), "'%s'", port->name);
 }
 
 static wgops_status copy_port(arena *arena, const wgops_port *port, const wgops_port **out_copy) {

@@ -110,10 +110,9 @@ static expr *lower_stand_in(call *call, const wgops_attr *attr, int allowed) {
 }
 
 static void refuse_dtype(call *call, int input, int allowed) {
-  parameter entry = {0};
-  parameter next;
+  wgops_parameter entry = {0};
   const char *list = call->node->row->inputs;
-  for (int i = 0; i <= input && parameter_next(&list, &next); i++) entry = next;
+  for (int i = 0; i <= input; i++) wgops_parameter_next(&list, &entry);
   text names = {0};
   for (wgops_dtype dtype = 0; dtype < WGOPS_DTYPE_END; dtype++) {
     if (!(allowed & 1 << dtype) || !wgops_dtype_bits(dtype)) continue;

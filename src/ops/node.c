@@ -14,9 +14,8 @@ const wgops_attr *node_attr(const node *node, const char *name) {
 }
 
 wgops_status node_blame(const node *node, wgops_status status) {
-  if (status == WGOPS_OK) return status;
-  if (!node->label) return fail(status, "%s: %s", node->row->name, wgops_last_error());
-  return fail(status, "%s '%.200s': %s", node->row->name, node->label, wgops_last_error());
+  if (!node->label) return wgops_blame(status, "%s", node->row->name);
+  return wgops_blame(status, "%s '%.200s'", node->row->name, node->label);
 }
 
 // ---- Attributes -------------------------------------------------------------------------------
@@ -51,14 +50,15 @@ static wgops_status check_attr_name(const node *node, const char *name) {
   if (!name) return fail(WGOPS_INVALID, "an attribute has no name");
   if (node_attr(node, name)) return fail(WGOPS_INVALID, "attribute '%s' is given twice", name);
   wgops_op_info info = op_row_info(node->row);
-  if (parameter_index(info.attrs, name) >= 0 || parameter_index(info.inputs, name) >= 0) {
+  if (wgops_parameter_index(info.attrs, name) >= 0 ||
+      wgops_parameter_index(info.inputs, name) >= 0) {
     return WGOPS_OK;
   }
   enum { MOST_NAMES = 24 };
-  parameter names[MOST_NAMES];
+  wgops_parameter names[MOST_NAMES];
   int count = 0;
-  while (parameter_next(&info.attrs, &names[count])) count++;
-  while (parameter_next(&info.inputs, &names[count])) count++;
+  while (wgops_parameter_next(&info.attrs, &names[count])) count++;
+  while (wgops_parameter_next(&info.inputs, &names[count])) count++;
   suggestion suggestion = {.typed = name};
   for (int i = 0; i < count; i++) suggestion_offer(&suggestion, names[i].name);
   return fail(WGOPS_INVALID, "unknown attribute '%.64s'; the nearest name is '%s'", name,
@@ -79,8 +79,8 @@ static wgops_status add_attrs(wgops_graph *graph, node *node, const wgops_op *op
     TRY(check_attr_name(node, op->attrs[i].name));
     TRY(add_attr(graph, node, op->attrs[i]));
   }
-  parameter entry;
-  for (const char *list = op_row_info(node->row).attrs; parameter_next(&list, &entry);) {
+  wgops_parameter entry;
+  for (const char *list = op_row_info(node->row).attrs; wgops_parameter_next(&list, &entry);) {
     if (node_attr(node, entry.name)) continue;
     if (!entry.optional) return fail(WGOPS_INVALID, "attribute '%s' is missing", entry.name);
     if (!entry.fallback[0]) continue;
@@ -93,7 +93,7 @@ static wgops_status add_attrs(wgops_graph *graph, node *node, const wgops_op *op
 
 // ---- Inputs and outputs -----------------------------------------------------------------------
 
-static wgops_status add_input(wgops_graph *graph, node *node, const parameter *entry,
+static wgops_status add_input(wgops_graph *graph, node *node, const wgops_parameter *entry,
                               wgops_value value) {
   const wgops_attr *stand_in = node_attr(node, entry->name);
   if (value.id < 0 || value.id >= graph->values.count) {
@@ -111,8 +111,8 @@ static wgops_status add_input(wgops_graph *graph, node *node, const parameter *e
 static wgops_status add_inputs(wgops_graph *graph, node *node, const wgops_value *inputs,
                                int count) {
   while (count > 0 && !inputs[count - 1].id) count--;
-  parameter entry;
-  for (const char *list = node->row->inputs; parameter_next(&list, &entry);) {
+  wgops_parameter entry;
+  for (const char *list = node->row->inputs; wgops_parameter_next(&list, &entry);) {
     do {
       int next = node->inputs.count;
       TRY(add_input(graph, node, &entry, next < count ? inputs[next] : (wgops_value){0}));
@@ -125,8 +125,8 @@ static wgops_status add_inputs(wgops_graph *graph, node *node, const wgops_value
 static wgops_status check_output_count(const node *node) {
   const char *outputs = op_row_info(node->row).outputs;
   int listed = 0;
-  parameter entry;
-  for (const char *list = outputs; parameter_next(&list, &entry);) {
+  wgops_parameter entry;
+  for (const char *list = outputs; wgops_parameter_next(&list, &entry);) {
     if (entry.repeats || ++listed == node->output_count) return WGOPS_OK;
   }
   return fail(WGOPS_INVALID, "%d outputs are too many; it gives '%s'", node->output_count, outputs);

@@ -36,10 +36,12 @@ wgops_status op_row_find(const char *name, const op_row **out_row) {
     return WGOPS_OK;
   }
   const char *meant = op_likely_meant(name);
-  wgops_set_last_error("operator '%.64s' is not supported", name);
-  return meant
-             ? fail(WGOPS_UNSUPPORTED, "%s; the nearest name is '%s'", wgops_last_error(), meant)
-             : fail(WGOPS_UNSUPPORTED, "%s; 'wgops ops' lists those that are", wgops_last_error());
+  if (meant) {
+    return fail(WGOPS_UNSUPPORTED, "operator '%.64s' is not supported; the nearest name is '%s'",
+                name, meant);
+  }
+  return fail(WGOPS_UNSUPPORTED,
+              "operator '%.64s' is not supported; 'wgops ops' lists those that are", name);
 }
 
 wgops_op_info op_row_info(const op_row *row) {
@@ -76,29 +78,30 @@ int op_runtime_input(const char *op_name, const char *attr_name) {
   FOR_EACH_ROW(row) {
     if (row->runtime_input && strcasecmp(row->runtime_input, attr_name) == 0 &&
         strcasecmp(row->name, without_domain(op_name)) == 0) {
-      return parameter_index(row->inputs, attr_name);
+      return wgops_parameter_index(row->inputs, attr_name);
     }
   }
   return -1;
 }
 
-bool parameter_next(const char **list, parameter *out_parameter) {
+bool wgops_parameter_next(const char **list, wgops_parameter *out_parameter) {
+  const int64_t longest = sizeof out_parameter->name - 1;
   const char *entry = *list + strspn(*list, " ");
-  size_t length = strcspn(entry, " ");
-  size_t name_length = strcspn(entry, " =?.");
-  char mark = entry[name_length];
-  *out_parameter = (parameter){.optional = mark == '?' || mark == '=', .repeats = mark == '.'};
-  memcpy(out_parameter->name, entry, name_length);
-  if (mark == '=') {
-    memcpy(out_parameter->fallback, entry + name_length + 1, length - name_length - 1);
+  if (!*entry) return false;
+  const char *mark = entry + strcspn(entry, " =?.");
+  *list = entry + strcspn(entry, " ");
+  *out_parameter =
+      (wgops_parameter){.optional = *mark == '?' || *mark == '=', .repeats = *mark == '.'};
+  memcpy(out_parameter->name, entry, (size_t)min64(mark - entry, longest));
+  if (*mark == '=') {
+    memcpy(out_parameter->fallback, mark + 1, (size_t)min64(*list - mark - 1, longest));
   }
-  *list = entry + length;
-  return length > 0;
+  return true;
 }
 
-int parameter_index(const char *list, const char *name) {
-  parameter entry;
-  for (int index = 0; parameter_next(&list, &entry); index++) {
+int wgops_parameter_index(const char *list, const char *name) {
+  wgops_parameter entry;
+  for (int index = 0; wgops_parameter_next(&list, &entry); index++) {
     if (strcasecmp(entry.name, name) == 0) return index;
   }
   return -1;

@@ -44,15 +44,3 @@ wgops_status op_row_find(const char *name, const op_row **out_row);
 // The operator that an unknown name could be a typing slip for; or NULL.
 const char *op_likely_meant(const char *name);
 wgops_op_info op_row_info(const op_row *row);
-
-// One entry of a row's list of inputs, outputs or attributes.
-typedef struct parameter {
-  char name[32];
-  char fallback[32];  // The default, or empty.
-  bool optional, repeats;
-} parameter;
-
-// Reads the entry at `*list` and moves past it. Returns false at the end.
-bool parameter_next(const char **list, parameter *out_parameter);
-// The place of `name` in `list`, ignoring case; or -1.
-int parameter_index(const char *list, const char *name);

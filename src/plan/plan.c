@@ -55,8 +55,8 @@ static wgops_status prepare(wgops_plan *plan, schedule *schedule) {
   }
   for (int i = 0; i < schedule->steps.count; i++) {
     step *step = &schedule->steps.items[i];
-    wgops_status status = prepare_tuned(device, &step->kernel, &step->executable);
-    if (status != WGOPS_OK) return fail(status, "%s: %s", step->operators, wgops_last_error());
+    TRY(wgops_blame(prepare_tuned(device, &step->kernel, &step->executable), "%s",
+                    step->operators));
   }
   for (int i = 0; i < schedule->constants.count; i++) {
     const schedule_constant *constant = &schedule->constants.items[i];
