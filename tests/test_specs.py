@@ -72,8 +72,16 @@ def test_unnamed_values_are_in_the_domain(bench):
         case(op, inputs={"x": tensor(999)}, outputs=anything) for op in ("Acosh", "Log", "Asin")
     ]
     cases.append(case("Gather", inputs={"data": tensor(3, 50), "i": tensor(99, dtype="int32")}))
+    reordered = {"indices": tensor(99, dtype="int32"), "data": tensor(50, 3)}
+    cases.append(case("Gather", inputs=reordered, attrs={"axis": 1.0}))
     cases.append(case("Div", inputs={name: tensor(99, dtype="int32") for name in "ab"}))
     assert {result["status"] for result in bench(*cases)} == {"ok"}
+
+
+def test_values_need_no_kind(bench):
+    x = {"x": tensor(2, values=[1, 2])}
+    cases = [case("Neg", inputs=x, outputs={"y": tensor(2, values=[-1, y])}) for y in (-2, 5)]
+    assert [result["status"] for result in bench(*cases, status=1)] == ["ok", "wrong"]
 
 
 def test_inputs_match_by_name_then_position(bench):
@@ -171,6 +179,8 @@ def test_formulas(bench):
     ("fields", "message"),
     [
         ({"inputs": {"x": tensor(2, dtype="flaot32")}}, "inputs.x: dtype: .*'float32'"),
+        ({"inputs": {"x": tensor(2, dtype="double")}}, "inputs.x: dtype: .*'float64'"),
+        ({"inputs": {"x": tensor(2, dtype="fp16")}}, "inputs.x: dtype: .*'float16'"),
         ({"inputs": {"x": tensor(-2)}}, "inputs.x: shape: "),
         ({"inputs": {"x": {"dtype": "float32"}}}, "inputs.x: shape: missing"),
         ({"inputs": {"x": tensor(2, dist="gauss")}}, "inputs.x: dist: 'gauss' is none of normal"),
@@ -183,7 +193,8 @@ def test_formulas(bench):
             r"outputs.y: shape: it says \[99\], but the result is \[100\]",
         ),
         ({"outputs": {"y": tensor(100, dtype="int8")}}, "outputs.y: dtype: it says int8"),
-        ({"attrs": {"axis": 1}}, ".*axis"),
+        ({"attrs": {"axis": 1}}, "Atan: unknown attribute 'axis'; it takes: none"),
+        ({"attributes": {"axis": 1}}, 'attributes: the field is called "attrs"'),
         ({"op": None}, "op: nothing names the operator"),
         ({"tunableSpace": {"TILE": 4}}, "tunableSpace.TILE: expected a list"),
         ({"bench": metric("args.n")}, r"bench.metrics\[0\]: value: .*args.n"),
@@ -214,7 +225,12 @@ def test_unsupported_cases_stop_nothing(bench):
 
 @pytest.mark.parametrize(
     ("typed", "meant"),
-    [("Gahter", "Gather"), ("Atna", "Atan"), ("Ad", "Add"), ("reduce_summ", "ReduceSum")],
+    [
+        ("Gahter", "Gather"),
+        ("Ad", "Add"),
+        ("reduce_summ", "ReduceSum"),
+        ("LayerNorm", "LayerNormalization"),
+    ],
 )
 def test_a_mistyped_operator_names_the_nearest(bench, typed, meant):
     (result,) = bench(case(typed), status=2)

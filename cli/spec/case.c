@@ -51,7 +51,7 @@ static wgops_status read_output(owner *owner, const json_t *description, const j
     output->shape = shape;
     TRY(field_shape(description, shape));
   }
-  if (!field(description, "data")) return WGOPS_OK;
+  if (!field(description, "data") && !field(description, "values")) return WGOPS_OK;
   return tensor_read(owner, description, document, &(generator){0}, NULL, &output->expected);
 }
 
@@ -88,6 +88,7 @@ static wgops_status read_op(owner *owner, const spec_case *entry, const json_t *
                             const char *name, wgops_op *out_op) {
   wgops_op_info info;
   TRY(wgops_op_find(name, &info));
+  if (field(fields, "attributes")) return invalid("attributes: the field is called \"attrs\"");
   int64_t opset = 0;
   TRY(field_integer(entry->document, "opset", &opset));
   TRY(field_integer(entry->fields, "opset", &opset));

@@ -14,14 +14,24 @@ static const struct {
     {"ReduceProd", 0.95, 1.05},
 };
 
-// The size of the first input's indexed axis, or its least size where several are indexed.
+// Its own name finds it in any order, as it does for the operator.
+static const json_t *indexed_input(json_t *inputs) {
+  FOR_EACH_MEMBER(name, input, inputs) {
+    if (wgops_parameter_index("data table", name) >= 0) return input;
+  }
+  return json_object_iter_value(json_object_iter(inputs));
+}
+
+// The size of the indexed axis, or the least size where several are indexed.
 static uint64_t index_limit(const spec_case *entry) {
-  const json_t *data = json_object_iter_value(json_object_iter(field(entry->fields, "inputs")));
-  const json_t *attrs = field(entry->fields, "attrs");
   wgops_shape shape = {0};
+  const json_t *data = indexed_input(field(entry->fields, "inputs"));
   if (field_shape(data, &shape) != WGOPS_OK || !shape.rank) return 1;
-  const json_t *given = field_or(attrs, field(entry->fields, "args"), "axis");
-  int64_t axis = json_integer_value(given ? given : field(attrs, "transpose")) % shape.rank;
+  int64_t axis = 0;
+  field_integer(field(entry->fields, "attrs"), "transpose", &axis);
+  field_integer(field(entry->fields, "args"), "axis", &axis);
+  field_integer(field(entry->fields, "attrs"), "axis", &axis);
+  axis %= shape.rank;
   int64_t limit = shape.dims[(axis + shape.rank) % shape.rank];
   if (wgops_parameter_index("Gather GatherElements Embedding", entry->op) < 0) {
     for (int i = 0; i < shape.rank; i++) limit = shape.dims[i] < limit ? shape.dims[i] : limit;

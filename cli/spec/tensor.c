@@ -142,7 +142,7 @@ static const struct {
 };
 
 static wgops_status read_kind(reader *reader, const char *key) {
-  const char *name = "empty";
+  const char *name = field(reader->fields, "values") ? "values" : "empty";
   TRY(field_text(reader->fields, key, &name));
   TRY(field_integer(reader->fields, "seed", &reader->generator.seed));
   const char *known = "";

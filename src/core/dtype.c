@@ -2,12 +2,14 @@
 
 #include <strings.h>
 
+#include "core/numbers.h"
 #include "core/text.h"
 
 static const struct {
   const char *name, *short_name;
   int bits;
   wgops_dtype_class class;
+  const char *nickname;  // From C or PyTorch. Its width varies, so it leads only to a suggestion.
 } dtypes[WGOPS_DTYPE_END] = {
     [WGOPS_BOOL] = {"bool", "bool", 8, WGOPS_CLASS_BOOL},
     [WGOPS_U2] = {"uint2", "u2", 2, WGOPS_CLASS_UNSIGNED},
@@ -19,19 +21,19 @@ static const struct {
     [WGOPS_I2] = {"int2", "i2", 2, WGOPS_CLASS_SIGNED},
     [WGOPS_I4] = {"int4", "i4", 4, WGOPS_CLASS_SIGNED},
     [WGOPS_I8] = {"int8", "i8", 8, WGOPS_CLASS_SIGNED},
-    [WGOPS_I16] = {"int16", "i16", 16, WGOPS_CLASS_SIGNED},
-    [WGOPS_I32] = {"int32", "i32", 32, WGOPS_CLASS_SIGNED},
-    [WGOPS_I64] = {"int64", "i64", 64, WGOPS_CLASS_SIGNED},
+    [WGOPS_I16] = {"int16", "i16", 16, WGOPS_CLASS_SIGNED, "short"},
+    [WGOPS_I32] = {"int32", "i32", 32, WGOPS_CLASS_SIGNED, "int"},
+    [WGOPS_I64] = {"int64", "i64", 64, WGOPS_CLASS_SIGNED, "long"},
     [WGOPS_F4E2M1] = {"float4e2m1", "f4e2m1", 4, WGOPS_CLASS_FLOAT},
     [WGOPS_F8E4M3FN] = {"float8e4m3fn", "f8e4m3fn", 8, WGOPS_CLASS_FLOAT},
     [WGOPS_F8E4M3FNUZ] = {"float8e4m3fnuz", "f8e4m3fnuz", 8, WGOPS_CLASS_FLOAT},
     [WGOPS_F8E5M2] = {"float8e5m2", "f8e5m2", 8, WGOPS_CLASS_FLOAT},
     [WGOPS_F8E5M2FNUZ] = {"float8e5m2fnuz", "f8e5m2fnuz", 8, WGOPS_CLASS_FLOAT},
     [WGOPS_F8E8M0] = {"float8e8m0", "f8e8m0", 8, WGOPS_CLASS_FLOAT},
-    [WGOPS_F16] = {"float16", "f16", 16, WGOPS_CLASS_FLOAT},
+    [WGOPS_F16] = {"float16", "f16", 16, WGOPS_CLASS_FLOAT, "half"},
     [WGOPS_BF16] = {"bfloat16", "bf16", 16, WGOPS_CLASS_FLOAT},
-    [WGOPS_F32] = {"float32", "f32", 32, WGOPS_CLASS_FLOAT},
-    [WGOPS_F64] = {"float64", "f64", 64, WGOPS_CLASS_FLOAT},
+    [WGOPS_F32] = {"float32", "f32", 32, WGOPS_CLASS_FLOAT, "float"},
+    [WGOPS_F64] = {"float64", "f64", 64, WGOPS_CLASS_FLOAT, "double"},
 };
 
 static unsigned row_of(wgops_dtype dtype) {
@@ -52,6 +54,7 @@ wgops_status wgops_dtype_parse(const char *name, wgops_dtype *out_dtype) {
   REQUIRE(name);
   REQUIRE(out_dtype);
   suggestion suggestion = {.typed = name};
+  const char *meant = NULL;
   for (wgops_dtype dtype = 0; dtype < WGOPS_DTYPE_END; dtype++) {
     if (!dtypes[dtype].name) continue;
     if (strcasecmp(name, dtypes[dtype].name) == 0 ||
@@ -59,12 +62,16 @@ wgops_status wgops_dtype_parse(const char *name, wgops_dtype *out_dtype) {
       *out_dtype = dtype;
       return WGOPS_OK;
     }
-    suggestion_offer(&suggestion, dtypes[dtype].name);
+    const char *spellings[] = {dtypes[dtype].name, dtypes[dtype].short_name,
+                               dtypes[dtype].nickname};
+    for (int i = 0; i < COUNT_OF(spellings) && spellings[i]; i++) {
+      if (suggestion_offer(&suggestion, spellings[i])) meant = dtypes[dtype].name;
+    }
   }
   if (strcasecmp(name, "string") == 0 || strncasecmp(name, "complex", 7) == 0) {
     return fail(WGOPS_UNSUPPORTED, "%.64s tensors are not supported", name);
   }
-  return fail(WGOPS_INVALID, "unknown dtype '%.64s'; did you mean '%s'?", name, suggestion.nearest);
+  return fail(WGOPS_INVALID, "unknown dtype '%.64s'; did you mean '%s'?", name, meant);
 }
 
 wgops_status dtype_from_number(int64_t number, wgops_dtype *out_dtype) {

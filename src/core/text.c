@@ -64,9 +64,16 @@ static int edit_distance(const char *a, const char *b) {
   return edits[a_length][b_length];
 }
 
-void suggestion_offer(suggestion *suggestion, const char *candidate) {
+bool suggestion_offer(suggestion *suggestion, const char *candidate) {
   int distance = edit_distance(suggestion->typed, candidate);
-  if (suggestion->nearest && distance >= suggestion->distance) return;
+  if (suggestion->nearest && distance >= suggestion->distance) return false;
   suggestion->nearest = candidate;
   suggestion->distance = distance;
+  return true;
+}
+
+// Any looser, and ONNX's other operators would pass for slips: Conv for Cos, Resize for Size.
+const char *suggestion_if_close(const suggestion *suggestion) {
+  int most_slips = strlen(suggestion->typed) < 7 ? 1 : 2;
+  return suggestion->distance <= most_slips ? suggestion->nearest : NULL;
 }

@@ -23,4 +23,7 @@ typedef struct suggestion {
   int distance;
 } suggestion;
 
-void suggestion_offer(suggestion *suggestion, const char *candidate);
+// Returns whether it is the nearest so far.
+bool suggestion_offer(suggestion *suggestion, const char *candidate);
+// The nearest, if it is close enough for a slip of the fingers; or NULL.
+const char *suggestion_if_close(const suggestion *suggestion);

@@ -61,8 +61,11 @@ static wgops_status check_attr_name(const node *node, const char *name) {
   while (wgops_parameter_next(&info.inputs, &names[count])) count++;
   suggestion suggestion = {.typed = name};
   for (int i = 0; i < count; i++) suggestion_offer(&suggestion, names[i].name);
-  return fail(WGOPS_INVALID, "unknown attribute '%.64s'; the nearest name is '%s'", name,
-              suggestion.nearest);
+  const char *meant = suggestion_if_close(&suggestion);
+  if (meant)
+    return fail(WGOPS_INVALID, "unknown attribute '%.64s'; the nearest name is '%s'", name, meant);
+  const char *attrs = node->row->attrs ? node->row->attrs : "none";
+  return fail(WGOPS_INVALID, "unknown attribute '%.64s'; it takes: %s", name, attrs);
 }
 
 // A default is a word, or a number that may be negated.

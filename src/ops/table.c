@@ -22,10 +22,14 @@ static const char *without_domain(const char *name) {
 
 const char *op_likely_meant(const char *name) {
   suggestion suggestion = {.typed = without_domain(name)};
-  FOR_EACH_ROW(row) suggestion_offer(&suggestion, row->name);
-  // Any more, and ONNX's other operators would pass for slips: Conv for Cos, Resize for Size.
-  int most_slips = strlen(suggestion.typed) < 7 ? 1 : 2;
-  return suggestion.distance <= most_slips ? suggestion.nearest : NULL;
+  size_t length = strlen(suggestion.typed);
+  FOR_EACH_ROW(row) {
+    bool is_cut_short =
+        length >= strlen("RMSNorm") && strncasecmp(suggestion.typed, row->name, length) == 0;
+    if (is_cut_short) return row->name;
+    suggestion_offer(&suggestion, row->name);
+  }
+  return suggestion_if_close(&suggestion);
 }
 
 wgops_status op_row_find(const char *name, const op_row **out_row) {

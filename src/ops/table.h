@@ -41,6 +41,6 @@ extern const op_row elementwise_ops[], conversion_ops[], view_ops[], joining_ops
     generator_ops[], reduction_ops[], normalisation_ops[], product_ops[];
 
 wgops_status op_row_find(const char *name, const op_row **out_row);
-// The operator that an unknown name could be a typing slip for; or NULL.
+// The operator that an unknown name could be a typing slip or a short form for; or NULL.
 const char *op_likely_meant(const char *name);
 wgops_op_info op_row_info(const op_row *row);
