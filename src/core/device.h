@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "core/table.h"
 #include "wgops_lab.h"
 
 struct kernel;
@@ -85,7 +86,7 @@ struct wgops_device {
     int count;
     int64_t idle_bytes;
   } pool;
-  struct call_cache *calls;
+  table calls;             // The plans of wgops_call().
   struct json_t *tunings;  // Its part of the tuning cache.
   void (*free_caches)(wgops_device *device);
 };

@@ -10,7 +10,6 @@
 #include "export/manifest.h"
 #include "gpu/shader.h"
 #include "ops/lower.h"
-#include "reference/reference.h"
 
 extern const char javascript_source[];  // From cmake/embed.cmake.
 
@@ -47,20 +46,18 @@ static wgops_status check_step(const wgops_graph *graph, const schedule *schedul
   return WGOPS_OK;
 }
 
-static wgops_status plan(const wgops_graph *graph, wgops_tensor *const *inputs, expr_graph *exprs,
+static wgops_status plan(const wgops_graph *graph, wgops_tensor *const *inputs, int input_count,
                          schedule *schedule) {
-  TRY(graph_lower(graph, inputs, reference_evaluate, false, exprs));
-  for (int n = 0; n < exprs->output_count; n++) {
-    const expr *output = exprs->outputs[n];
+  if (input_count != wgops_graph_input_count(graph)) {
+    return fail(WGOPS_INVALID, "the graph has %d inputs, but was given %d",
+                wgops_graph_input_count(graph), input_count);
+  }
+  schedule_options options = {.profile = &default_gpu_target.profile};
+  TRY(schedule_build(graph, inputs, &options, schedule));
+  for (int n = 0; n < schedule->output_count; n++) {
     TRY(check_size("output", wgops_graph_output(graph, n)->name,
-                   dtype_bytes(output->op.dtype, output->count)));
+                   type_bytes(&schedule->outputs[n])));
   }
-  schedule->inputs = ARENA_NEW(&schedule->arena, schedule_input, schedule->input_count);
-  if (!schedule->inputs) return WGOPS_OUT_OF_MEMORY;
-  for (int n = 0; n < schedule->input_count; n++) {
-    schedule->inputs[n].type = (tensor_type){inputs[n]->dtype, inputs[n]->shape};
-  }
-  TRY(schedule_build(schedule, exprs, &default_gpu_target.profile, false));
   for (int i = 0; i < schedule->steps.count; i++) {
     TRY(check_step(graph, schedule, &schedule->steps.items[i]));
   }
@@ -123,18 +120,13 @@ wgops_status wgops_export(wgops_graph *graph, wgops_tensor *const *inputs, int i
   REQUIRE(folder);
   if (input_count) REQUIRE(inputs);
   TRY(graph_freeze(graph));
-  expr_graph exprs = {0};
-  schedule schedule = {.input_count = wgops_graph_input_count(graph)};
+  schedule schedule = {0};
   manifest manifest = {0};
-  wgops_status status = input_count == schedule.input_count
-                            ? plan(graph, inputs, &exprs, &schedule)
-                            : fail(WGOPS_INVALID, "the graph has %d inputs, but was given %d",
-                                   schedule.input_count, input_count);
+  wgops_status status = plan(graph, inputs, input_count, &schedule);
   if (status == WGOPS_OK) status = manifest_build(&manifest, graph, &schedule);
   if (status == WGOPS_OK) status = write_files(folder, &manifest, &schedule);
   manifest_free(&manifest);
   arena_free(&schedule.arena);
-  arena_free(&exprs.arena);
   wgops_graph_release(graph);
   return status;
 }

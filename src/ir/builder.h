@@ -33,7 +33,8 @@ bool builder_accepts(builder *b, const wgops_shape *shape);
 extern const wgops_shape scalar_shape;
 
 expr *expr_constant(builder *b, wgops_dtype dtype, const wgops_shape *shape, uint64_t bits);
-// A scalar.
+// These two give a scalar.
+expr *expr_bits(builder *b, wgops_dtype dtype, uint64_t bits);
 expr *expr_number(builder *b, wgops_dtype dtype, double value);
 expr *expr_index(builder *b, wgops_dtype dtype, const wgops_shape *shape);
 // `data` must outlive the expression, as must `tensor`.
@@ -56,6 +57,8 @@ expr *expr_view(builder *b, expr *x, const wgops_shape *shape, const layout *lay
 // The result has the shape of `position`, which is a POSITION or one view of it.
 expr *expr_gather(builder *b, expr *x, const layout *layout, expr *position, int64_t step);
 expr *expr_reshape(builder *b, expr *x, const wgops_shape *shape);
+// `count` places along an axis, `step` apart from `first` on.
+expr *expr_slice(builder *b, expr *x, int axis, int64_t first, int64_t count, int64_t step);
 expr *expr_broadcast(builder *b, expr *x, const wgops_shape *shape);
 // The shape that both broadcast to.
 wgops_shape common_shape(builder *b, const wgops_shape *first, const wgops_shape *second);

@@ -48,8 +48,12 @@ expr *expr_constant(builder *b, wgops_dtype dtype, const wgops_shape *shape, uin
   return append(b, shape, (expr){.op = {PRIM_CONSTANT, .dtype = dtype, .immediate = bits}});
 }
 
+expr *expr_bits(builder *b, wgops_dtype dtype, uint64_t bits) {
+  return expr_constant(b, dtype, &scalar_shape, bits);
+}
+
 expr *expr_number(builder *b, wgops_dtype dtype, double value) {
-  return expr_constant(b, dtype, &scalar_shape, wgops_element_from_double(dtype, value));
+  return expr_bits(b, dtype, wgops_element_from_double(dtype, value));
 }
 
 expr *expr_index(builder *b, wgops_dtype dtype, const wgops_shape *shape) {
@@ -159,7 +163,7 @@ expr *expr_gather(builder *b, expr *x, const layout *layout, expr *position, int
   expr gather = {.op = {PRIM_VIEW, .dtype = x->op.dtype}, .args = {x, position}, .step = step};
   struct layout first_element = {1, 0, {position->count}, {0}};
   // Every index into an empty tensor is out of range, and must still be reported.
-  if (!x->count) gather.args[0] = expr_constant(b, x->op.dtype, &scalar_shape, 0);
+  if (!x->count) gather.args[0] = expr_bits(b, x->op.dtype, 0);
   gather.layout = merge_axes(b, x->count ? layout : &first_element);
   return append(b, &position->shape, gather);
 }
@@ -170,6 +174,15 @@ expr *expr_reshape(builder *b, expr *x, const wgops_shape *shape) {
                         wgops_shape_format(&x->shape).text, wgops_shape_format(shape).text);
   }
   return expr_view(b, x, shape, &(layout){1, 0, {x->count}, {1}});
+}
+
+expr *expr_slice(builder *b, expr *x, int axis, int64_t first, int64_t count, int64_t step) {
+  wgops_shape shape = x->shape;
+  layout part = layout_of(&shape);
+  part.offset = first * part.strides[axis];
+  part.extents[axis] = shape.dims[axis] = count;
+  if (count > 1) part.strides[axis] *= step;
+  return expr_view(b, x, &shape, &part);
 }
 
 expr *expr_broadcast(builder *b, expr *x, const wgops_shape *shape) {

@@ -187,9 +187,7 @@ expr *mean_along(builder *b, expr *x, uint32_t axes) {
 
 // ---- The place of the best --------------------------------------------------------------------
 
-static expr *word(builder *b, uint32_t bits) {
-  return expr_constant(b, WGOPS_U32, &scalar_shape, bits);
-}
+static expr *word(builder *b, uint32_t bits) { return expr_bits(b, WGOPS_U32, bits); }
 
 // A uint32 that is greater the better an element of 32 bits is.
 static expr *merit_of(builder *b, primitive prim, expr *x) {
@@ -241,7 +239,7 @@ expr *place_of_best(builder *b, primitive prim, expr *x, int axis, bool takes_la
 // Each element moves one place on, and a zero comes in.
 static expr *delayed(builder *b, expr *x, int axis) {
   wgops_shape edge = reduced_shape(x->shape, 1U << axis);
-  expr *rest = slice_axis(b, x, axis, 0, x->shape.dims[axis] - 1, 1);
+  expr *rest = expr_slice(b, x, axis, 0, x->shape.dims[axis] - 1, 1);
   return expr_join(b, expr_constant(b, x->op.dtype, &edge, 0), rest, axis);
 }
 
@@ -254,8 +252,8 @@ static expr *scan_in_chunks(builder *b, expr *x, block block, int64_t stride) {
   sums = expr_reshape(b, sums, &WGOPS_SHAPE(block.outer, whole, block.inner));
   if (!left) return sums;
   x = expr_reshape(b, x, &WGOPS_SHAPE(block.outer, block.length, block.inner));
-  expr *rest = expr_scan(b, slice_axis(b, x, 1, whole, left, 1), 1);
-  return expr_join(b, sums, EXPR(b, ADD, rest, slice_axis(b, sums, 1, whole - 1, 1, 1)), 1);
+  expr *rest = expr_scan(b, expr_slice(b, x, 1, whole, left, 1), 1);
+  return expr_join(b, sums, EXPR(b, ADD, rest, expr_slice(b, sums, 1, whole - 1, 1, 1)), 1);
 }
 
 // What is left over costs a scan two more kernels, so any fair divisor is a better stride.

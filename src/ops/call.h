@@ -11,8 +11,9 @@
 typedef struct call {
   builder *b;
   const node *node;
-  expr **in;   // In the row's order; NULL for a skipped one.
-  expr **out;  // Outputs after the first go here.
+  int variant;  // The row's.
+  expr **in;    // In the row's order; NULL for a skipped one.
+  expr **out;   // Outputs after the first go here.
 } call;
 
 #define call_invalid(call, ...) builder_fail((call)->b, WGOPS_INVALID, __VA_ARGS__)
@@ -61,6 +62,9 @@ axis_list call_read_axes(call *call, expr *x, int rank);
 expr *widen(builder *b, expr *x);
 // Rounds a result to the dtype that its inputs had before widen(). Leaves a bool as it is.
 expr *narrow(builder *b, expr *x, wgops_dtype dtype);
+static inline expr *narrow_to_input(call *call, expr *x) {
+  return narrow(call->b, x, call->in[0]->op.dtype);
+}
 
 // As expr_apply(), in the ROUGH mode where there is one.
 expr *apply_roughly(builder *b, primitive prim, expr *const args[MAX_ARGS]);
@@ -72,8 +76,6 @@ expr *call_formula(call *call, const char *formula);
 
 // ---- Steps that several lowerings take --------------------------------------------------------
 
-// `count` places along an axis, `step` apart from `first` on.
-expr *slice_axis(builder *b, expr *x, int axis, int64_t first, int64_t count, int64_t step);
 // Replaces an axis by its slices at `indices`, which are in range and depend on no tensor.
 // Negatives count from the end.
 expr *take_known(builder *b, expr *x, int axis, expr *indices);

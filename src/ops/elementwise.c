@@ -15,13 +15,9 @@ static expr *combine_inputs(call *call, primitive prim) {
   return result;
 }
 
-static expr *narrow_to_input(call *call, expr *x) {
-  return narrow(call->b, x, call->in[0]->op.dtype);
+static expr *lower_variadic(call *call) {
+  return narrow_to_input(call, combine_inputs(call, (primitive)call->variant));
 }
-
-static expr *lower_max(call *call) { return narrow_to_input(call, combine_inputs(call, PRIM_MAX)); }
-static expr *lower_min(call *call) { return narrow_to_input(call, combine_inputs(call, PRIM_MIN)); }
-static expr *lower_sum(call *call) { return narrow_to_input(call, combine_inputs(call, PRIM_ADD)); }
 
 static expr *lower_mean(call *call) {
   expr *sum = combine_inputs(call, PRIM_ADD);
@@ -70,9 +66,9 @@ static expr *add_real(builder *b, expr *x, double offset) {
   uint64_t size = wgops_element_from_double(WGOPS_U64, fabs(offset));
   uint64_t step = (rises ? 1 : UINT64_MAX) * (size < mask ? size : mask);
   uint64_t limit = wgops_element_from_double(dtype, rises ? INFINITY : -INFINITY);
-  expr *last = expr_constant(b, dtype, &scalar_shape, (limit - step) & mask);
+  expr *last = expr_bits(b, dtype, (limit - step) & mask);
   expr *sum = EXPR(b, ADD, rises ? EXPR(b, MIN, x, last) : EXPR(b, MAX, x, last),
-                   expr_constant(b, dtype, &scalar_shape, step & mask));
+                   expr_bits(b, dtype, step & mask));
   if (offset == trunc(offset)) return sum;
   // The fraction counts only where it leads toward zero.
   expr *zero = expr_number(b, dtype, 0);
@@ -146,9 +142,9 @@ const op_row elementwise_ops[] = {
     {"Floor", 1, "x", {FLOATS}, .formula = "floor(x)"},
     {"Ceil", 1, "x", {FLOATS}, .formula = "ceil(x)"},
     {"Round", 11, "x", {FLOATS}, .formula = "rint(x)"},
-    {"Max", 1, "data...", {NUMBERS}, .lower = lower_max},
-    {"Min", 1, "data...", {NUMBERS}, .lower = lower_min},
-    {"Sum", 1, "data...", {NUMBERS}, .lower = lower_sum},
+    {"Max", 1, "data...", {NUMBERS}, .lower = lower_variadic, .variant = PRIM_MAX},
+    {"Min", 1, "data...", {NUMBERS}, .lower = lower_variadic, .variant = PRIM_MIN},
+    {"Sum", 1, "data...", {NUMBERS}, .lower = lower_variadic, .variant = PRIM_ADD},
     {"Mean", 1, "data...", {FLOATS}, .lower = lower_mean},
     {"Clip", 1, "input min? max?", {NUMBERS}, .lower = lower_clip},
 

@@ -75,5 +75,5 @@ expr *call_formula(call *call, const char *formula) {
   wgops_status status = b->status;
   if (status == WGOPS_OK) status = evaluate(&state, formula);
   if (status != WGOPS_OK) return builder_keep(b, status);
-  return narrow(b, state.stack[0], call->in[0]->op.dtype);
+  return narrow_to_input(call, state.stack[0]);
 }

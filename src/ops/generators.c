@@ -35,7 +35,7 @@ static expr *lower_shape(call *call) {
 }
 
 static expr *lower_size(call *call) {
-  return expr_constant(call->b, WGOPS_I64, &scalar_shape, (uint64_t)call->in[0]->count);
+  return expr_bits(call->b, WGOPS_I64, (uint64_t)call->in[0]->count);
 }
 
 // start + i * delta, for i below `count`.
@@ -55,8 +55,8 @@ static expr *integer_range(call *call) {
   __int128 count = ((__int128)limit - start + delta - (delta > 0 ? 1 : -1)) / delta;
   bool is_short = min64(start, limit) >= INT32_MIN && max64(start, limit) <= INT32_MAX;
   wgops_dtype dtype = is_short ? WGOPS_I32 : WGOPS_I64;
-  expr *first = expr_cast(b, expr_constant(b, WGOPS_I64, &scalar_shape, (uint64_t)start), dtype, 0);
-  expr *step = expr_cast(b, expr_constant(b, WGOPS_I64, &scalar_shape, (uint64_t)delta), dtype, 0);
+  expr *first = expr_cast(b, expr_bits(b, WGOPS_I64, (uint64_t)start), dtype, 0);
+  expr *step = expr_cast(b, expr_bits(b, WGOPS_I64, (uint64_t)delta), dtype, 0);
   return progression(b, first, step, (double)count);
 }
 
@@ -110,7 +110,7 @@ static expr *lower_trilu(call *call) {
   expr *column = column_numbers(b, x, diagonal->op.dtype);
   expr *kept = call_int(call, "upper") ? EXPR(b, LESS_EQUAL, diagonal, column)
                                        : EXPR(b, LESS_EQUAL, column, diagonal);
-  return EXPR(b, SELECT, kept, x, expr_constant(b, x->op.dtype, &scalar_shape, 0));
+  return EXPR(b, SELECT, kept, x, expr_bits(b, x->op.dtype, 0));
 }
 
 static expr *lower_one_hot(call *call) {
@@ -131,8 +131,8 @@ static expr *lower_one_hot(call *call) {
 
   expr *hot = expr_position(b, expr_reshape(b, indices, &spaced), depth, POSITION_WRAPS, NULL);
   expr *class = expr_cast(b, expr_index(b, index_dtype(depth), &classes), WGOPS_U32, 0);
-  return EXPR(b, SELECT, EXPR(b, EQUAL, hot, class), slice_axis(b, values, 0, 1, 1, 1),
-              slice_axis(b, values, 0, 0, 1, 1));
+  return EXPR(b, SELECT, EXPR(b, EQUAL, hot, class), expr_slice(b, values, 0, 1, 1, 1),
+              expr_slice(b, values, 0, 0, 1, 1));
 }
 
 // clang-format off

@@ -51,6 +51,11 @@ wgops_status graph_retain(wgops_graph *graph, wgops_tensor **tensor);
 // As wgops_output(), with what is declared of the output's dtype and shape.
 void graph_output_port(wgops_graph *graph, const wgops_port *port, wgops_value value);
 
+// Checks dtypes, shapes and named dimensions. `arena` is for scratch.
+wgops_status graph_check_inputs(const wgops_graph *graph, wgops_tensor *const *inputs,
+                                arena *arena);
+bool graph_has_open_input(const wgops_graph *graph);
+
 // Checks a use of an operator against its row, and copies it into the graph's arena.
 wgops_status node_create(wgops_graph *graph, const wgops_op *op, const wgops_value *inputs,
                          int input_count, int output_count, node *out_node);

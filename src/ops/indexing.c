@@ -75,7 +75,7 @@ static expr *tuple_positions(builder *b, expr *tuples, const int64_t *dims, int6
   expr *highest = NULL;
   for (int i = 0; i < tuples->shape.dims[last]; i++) {
     expr *at =
-        expr_position(b, slice_axis(b, tuples, last, i, 1, 1), dims[i], POSITION_WRAPS, NULL);
+        expr_position(b, expr_slice(b, tuples, last, i, 1, 1), dims[i], POSITION_WRAPS, NULL);
     expr *size = expr_number(b, WGOPS_U32, (double)dims[i]);
     flat = i ? EXPR(b, ADD, EXPR(b, MUL, flat, size), at) : at;
     highest = i ? EXPR(b, MAX, highest, at) : at;

@@ -57,7 +57,7 @@ static expr *pad_from_itself(builder *b, expr *x, int axis, int64_t before, int6
 static expr *pad_value(call *call) {
   wgops_dtype dtype = call->in[0]->op.dtype;
   expr *value = call->in[2] && call->in[2]->count ? call->in[2] : call_constant(call, "value");
-  if (!value) return expr_constant(call->b, dtype, &scalar_shape, 0);
+  if (!value) return expr_bits(call->b, dtype, 0);
   return expr_cast(call->b, expr_reshape(call->b, value, &scalar_shape), dtype, 0);
 }
 
@@ -77,7 +77,7 @@ static expr *lower_pad(call *call) {
     int64_t after = clamp64(pads.items[axes.count + i], -2 * MAX_ELEMENTS, 2 * MAX_ELEMENTS);
     int64_t kept = x->shape.dims[axis] + min64(before, 0) + min64(after, 0);
     if (kept < 0) return call_invalid(call, "the pads remove more than axis %d holds", axis);
-    x = slice_axis(b, x, axis, -min64(before, 0), kept, 1);
+    x = expr_slice(b, x, axis, -min64(before, 0), kept, 1);
     before = max64(before, 0);
     after = max64(after, 0);
     if (!before && !after) continue;

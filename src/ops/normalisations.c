@@ -12,7 +12,7 @@ static expr *reciprocal(builder *b, expr *x) { return EXPR(b, DIV, like(b, x, 1)
 
 // The node's first output, from a result in any shape of the right size.
 static expr *as_input(call *call, expr *y) {
-  return expr_reshape(call->b, narrow(call->b, y, call->in[0]->op.dtype), &call->in[0]->shape);
+  return expr_reshape(call->b, narrow_to_input(call, y), &call->in[0]->shape);
 }
 
 // ---- Softmax and its kin ----------------------------------------------------------------------
@@ -117,8 +117,7 @@ static expr *lower_lp_norm(call *call) {
   uint32_t axis = 1U << call_axis(call, call_int(call, "axis"), x->shape.rank);
   int64_t p = call_int(call, "p");
   if (p != 1 && p != 2) return call_invalid(call, "p must be 1 or 2, not %" PRId64, p);
-  expr *norm = p == 1 ? sum_along(b, EXPR(b, ABS, x), axis)
-                      : EXPR(b, SQRT, sum_along(b, EXPR(b, MUL, x, x), axis));
+  expr *norm = statistic_along(b, p == 1 ? L1 : L2, x, axis);
   expr *zero = like(b, x, 0);
   expr *scale = EXPR(b, SELECT, EXPR(b, EQUAL, norm, zero), zero, reciprocal(b, norm));
   return as_input(call, EXPR(b, MUL, x, scale));

@@ -55,7 +55,7 @@ static expr *multiply(call *call, bool transposes_a, bool transposes_b) {
 }
 
 static expr *lower_mat_mul(call *call) {
-  return narrow(call->b, multiply(call, false, false), call->in[0]->op.dtype);
+  return narrow_to_input(call, multiply(call, false, false));
 }
 
 static expr *scaled(call *call, expr *x, const char *attr) {
@@ -64,7 +64,7 @@ static expr *scaled(call *call, expr *x, const char *attr) {
   if (dtype_is_float(x->op.dtype)) {
     return EXPR(b, MUL, x, expr_number(b, x->op.dtype, call_float(call, attr)));
   }
-  expr *whole = expr_constant(b, WGOPS_I64, &scalar_shape, (uint64_t)call_int(call, attr));
+  expr *whole = expr_bits(b, WGOPS_I64, (uint64_t)call_int(call, attr));
   return EXPR(b, MUL, x, expr_cast(b, whole, x->op.dtype, 0));
 }
 
@@ -79,7 +79,7 @@ static expr *lower_gemm(call *call) {
   if (call->in[2] && call_float(call, "beta") != 0) {
     y = EXPR(b, ADD, y, expr_broadcast(b, scaled(call, widen(b, call->in[2]), "beta"), &y->shape));
   }
-  return narrow(b, y, call->in[0]->op.dtype);
+  return narrow_to_input(call, y);
 }
 
 enum { FACTORS = FLOATS | INDICES | TYPE(U32) | TYPE(U64) };

@@ -87,3 +87,25 @@ moments moments_along(builder *b, expr *x, uint32_t axes) {
   all.centred = EXPR(b, SUB, x, all.mean);
   return all;
 }
+
+static expr *as_float(builder *b, expr *x) {
+  return expr_cast(b, x, wgops_dtype_bits(x->op.dtype) == 64 ? WGOPS_F64 : WGOPS_F32, 0);
+}
+
+expr *statistic_along(builder *b, statistic statistic, expr *x, uint32_t axes) {
+  switch (statistic) {
+    case MEAN: return mean_along(b, x, axes);
+    case PRODUCT: return reduce_along(b, PRIM_MUL, x, axes);
+    case LEAST: return reduce_along(b, PRIM_MIN, x, axes);
+    case GREATEST: return reduce_along(b, PRIM_MAX, x, axes);
+    case SUM_SQUARE: return sum_along(b, EXPR(b, MUL, x, x), axes);
+    case L1: return sum_along(b, EXPR(b, ABS, x), axes);
+    case L2: return EXPR(b, SQRT, statistic_along(b, SUM_SQUARE, as_float(b, x), axes));
+    case LOG_SUM: return EXPR(b, LOG, sum_along(b, as_float(b, x), axes));
+    case LOG_SUM_EXP: {
+      exponentials rows = exponentials_along(b, as_float(b, x), axes, true);
+      return EXPR(b, ADD, EXPR(b, LOG, rows.sum), rows.shift);
+    }
+    default: return sum_along(b, x, axes);
+  }
+}

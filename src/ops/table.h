@@ -31,6 +31,7 @@ typedef struct op_row {
   // Either of these gives the first output. See call_formula().
   const char *formula;
   expr *(*lower)(struct call *call);
+  int variant;                // Tells apart the rows that share a `lower`.
   const char *attrs;          // Default: none.
   const char *outputs;        // Default: "y".
   const char *runtime_input;  // See op_runtime_input().

@@ -172,15 +172,6 @@ static expr *lower_space_to_depth(call *call) {
 
 // ---- Parts ------------------------------------------------------------------------------------
 
-expr *slice_axis(builder *b, expr *x, int axis, int64_t first, int64_t count, int64_t step) {
-  wgops_shape shape = x->shape;
-  layout part = layout_of(&shape);
-  part.offset = first * part.strides[axis];
-  part.extents[axis] = shape.dims[axis] = count;
-  if (count > 1) part.strides[axis] *= step;
-  return expr_view(b, x, &shape, &part);
-}
-
 // As Python's x[start:end:step].
 static expr *slice_range(builder *b, expr *x, int axis, int64_t start, int64_t end, int64_t step) {
   int64_t length = x->shape.dims[axis];
@@ -189,7 +180,7 @@ static expr *slice_range(builder *b, expr *x, int axis, int64_t start, int64_t e
   end = clamp64(end < 0 ? end + length : end, -backward, length - backward);
   step = clamp64(step, -length - 1, length + 1);
   int64_t count = ceil_div(max64(backward ? start - end : end - start, 0), backward ? -step : step);
-  return slice_axis(b, x, axis, start, count, step);
+  return expr_slice(b, x, axis, start, count, step);
 }
 
 static expr *lower_slice(call *call) {
@@ -227,7 +218,7 @@ static expr *lower_split(call *call) {
     if (size < 0 || size > left || (i == parts - 1 && size != left)) {
       return call_invalid(call, "the sizes do not add up to axis %d of %s", axis, SHAPE_TEXT(x));
     }
-    call->out[i] = slice_axis(call->b, x, axis, first, size, 1);
+    call->out[i] = expr_slice(call->b, x, axis, first, size, 1);
     first += size;
   }
   return call->out[0];

@@ -1,5 +1,4 @@
 // A single call is a graph of one node, whose plan the device keeps.
-#include <stdlib.h>
 #include <string.h>
 
 #include "core/tensor.h"
@@ -8,10 +7,6 @@
 #include "plan/tuning.h"
 
 enum { MOST_CACHED_CALLS = 1024, USUAL_KEY_BYTES = 512 };
-
-typedef struct call_cache {
-  table plans;
-} call_cache;
 
 // One call, with each attribute that need not be compiled in turned into an input.
 typedef struct call {
@@ -123,9 +118,7 @@ static wgops_status compile(wgops_device *device, call *call, wgops_plan **out_p
 static void destroy_plan(void *plan) { plan_destroy(plan); }
 
 static wgops_status run(wgops_device *device, call *call, wgops_tensor **outputs) {
-  if (!device->calls) device->calls = calloc(1, sizeof *device->calls);
-  if (!device->calls) return fail_no_memory();
-  table *plans = &device->calls->plans;
+  table *plans = &device->calls;
   wgops_plan *plan = table_get(plans, call->key.items, (size_t)call->key.count);
   if (!plan) {
     if (plans->count == MOST_CACHED_CALLS) table_clear(plans, destroy_plan);
@@ -159,7 +152,6 @@ wgops_status wgops_call(wgops_device *device, const wgops_op *op, wgops_tensor *
 }
 
 void plan_free_caches(wgops_device *device) {
-  if (device->calls) table_clear(&device->calls->plans, destroy_plan);
-  free(device->calls);
+  table_clear(&device->calls, destroy_plan);
   tuning_cache_free(device);
 }

@@ -16,7 +16,7 @@ typedef struct needs {
 } needs;
 
 bool is_scalar_input(const fuser *fuser, const expr *e) {
-  return e->op.prim == PRIM_LOAD && e->input >= 0 && fuser->options->scalar_inputs[e->input];
+  return e->op.prim == PRIM_LOAD && e->input >= 0 && fuser->inputs[e->input].is_scalar;
 }
 
 // Dense accesses are split to fit one binding; the rest may span as many as their tensor does.

@@ -14,7 +14,8 @@ typedef struct expr_state {
 // Keeps its first error, and from then on hands out `spare`, so that callers need not check.
 typedef struct fuser {
   expr_graph *graph;
-  const fuse_options *options;
+  const schedule_options *options;
+  const schedule_input *inputs;
   expr_state *states;  // By expression id.
   draft_list *drafts;
   wgops_status status;

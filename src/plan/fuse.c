@@ -165,8 +165,9 @@ static void survey(fuser *fuser) {
   }
 }
 
-wgops_status fuse(expr_graph *graph, const fuse_options *options, draft_list *out_drafts) {
-  fuser fuser = {.graph = graph, .options = options, .drafts = out_drafts};
+wgops_status fuse(expr_graph *graph, const schedule_options *options, const schedule_input *inputs,
+                  draft_list *out_drafts) {
+  fuser fuser = {.graph = graph, .options = options, .inputs = inputs, .drafts = out_drafts};
   fuser.states = ARENA_NEW(&graph->arena, expr_state, graph->exprs.count);
   if (!fuser.states) return WGOPS_OUT_OF_MEMORY;
   survey(&fuser);

@@ -35,9 +35,7 @@ wgops_status wgops_plan_kernel(wgops_plan *plan, int index, wgops_kernel_info *o
     if (axis < WGOPS_MAX_RANK) shown->dims[shown->rank++] = 1;
     shown->dims[shown->rank - 1] *= step->kernel.extents[axis];
   }
-  for (int knob = 0; knob < WGOPS_KNOB_COUNT; knob++) {
-    out_info->choices[knob] = step->executable->choices[knob];
-  }
+  memcpy(out_info->choices, step->executable->choices, sizeof out_info->choices);
   return WGOPS_OK;
 }
 

@@ -8,15 +8,9 @@
 #include "core/tensor.h"
 #include "ops/lower.h"
 #include "plan/overlap.h"
-#include "reference/reference.h"
 
 // Bounds the memory of a plan whose schedules are large.
 enum { MOST_CACHED_STEPS = 4096 };
-
-// One host element is passed to kernels by value, so it needs no upload.
-static bool tensor_is_scalar(const wgops_tensor *tensor) {
-  return !tensor->device && tensor->count == 1;
-}
 
 static wgops_status upload(wgops_device *device, const void *data, int64_t bytes,
                            buffer *out_buffer) {
@@ -44,7 +38,7 @@ static wgops_status bind_weight(wgops_plan *plan, const wgops_tensor *tensor, bu
   return WGOPS_OK;
 }
 
-static wgops_status prepare(wgops_plan *plan, schedule *schedule) {
+static wgops_status prepare(wgops_plan *plan, schedule *schedule, bool has_fixed_shape) {
   wgops_device *device = plan->device;
   schedule->buffers = ARENA_NEW(&schedule->arena, buffer, buffer_count(schedule));
   schedule->scalars = ARENA_NEW(&schedule->arena, uint64_t, schedule->input_count);
@@ -55,6 +49,7 @@ static wgops_status prepare(wgops_plan *plan, schedule *schedule) {
   }
   for (int i = 0; i < schedule->steps.count; i++) {
     step *step = &schedule->steps.items[i];
+    step->kernel.has_fixed_shape = has_fixed_shape;
     TRY(wgops_blame(prepare_tuned(device, &step->kernel, &step->executable), "%s",
                     step->operators));
   }
@@ -80,24 +75,6 @@ static void destroy_schedule(wgops_device *device, schedule *schedule) {
   free(schedule);
 }
 
-static wgops_status build(wgops_plan *plan, wgops_tensor *const *inputs, expr_graph *exprs,
-                          schedule *schedule) {
-  schedule->input_count = wgops_graph_input_count(plan->graph);
-  schedule->inputs = ARENA_NEW(&schedule->arena, schedule_input, schedule->input_count);
-  if (!schedule->inputs) return WGOPS_OUT_OF_MEMORY;
-  for (int n = 0; n < schedule->input_count; n++) {
-    const wgops_port *port = wgops_graph_input(plan->graph, n);
-    schedule->inputs[n].type = inputs ? (tensor_type){inputs[n]->dtype, inputs[n]->shape}
-                                      : (tensor_type){port->dtype, port->shape};
-    schedule->inputs[n].is_scalar = inputs && tensor_is_scalar(inputs[n]);
-  }
-  TRY(schedule_build(schedule, exprs, &plan->device->profile, plan->node_by_node));
-  for (int i = 0; i < schedule->steps.count; i++) {
-    schedule->steps.items[i].kernel.has_fixed_shape = !inputs;
-  }
-  return device_finish_preparing(plan->device, prepare(plan, schedule));
-}
-
 static void move_to_front(wgops_plan *plan, int index) {
   schedule *moved = plan->schedules[index];
   memmove(plan->schedules + 1, plan->schedules, (size_t)index * sizeof(schedule *));
@@ -117,19 +94,19 @@ static void cache_schedule(wgops_plan *plan, schedule *schedule) {
 
 // Without `inputs` it goes by the graph's ports, and adds nothing if they leave something open.
 static wgops_status add_schedule(wgops_plan *plan, wgops_tensor *const *inputs) {
-  expr_graph exprs = {0};
-  wgops_status status = graph_lower(plan->graph, inputs, reference_evaluate,
-                                    plan->device->profile.caches_rows, &exprs);
-  if (status == WGOPS_OK && exprs.outputs) {
-    schedule *schedule = calloc(1, sizeof *schedule);
-    status = schedule ? build(plan, inputs, &exprs, schedule) : fail_no_memory();
-    if (status == WGOPS_OK) {
-      cache_schedule(plan, schedule);
-    } else if (schedule) {
-      destroy_schedule(plan->device, schedule);
-    }
+  schedule *schedule = calloc(1, sizeof *schedule);
+  if (!schedule) return fail_no_memory();
+  schedule_options options = {
+      .profile = &plan->device->profile, .takes_scalars = true, .node_by_node = plan->node_by_node};
+  wgops_status status = schedule_build(plan->graph, inputs, &options, schedule);
+  if (status == WGOPS_OK && schedule->outputs) {
+    status = device_finish_preparing(plan->device, prepare(plan, schedule, !inputs));
   }
-  arena_free(&exprs.arena);
+  if (status == WGOPS_OK && schedule->outputs) {
+    cache_schedule(plan, schedule);
+  } else {
+    destroy_schedule(plan->device, schedule);
+  }
   return status;
 }
 

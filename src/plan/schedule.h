@@ -1,9 +1,8 @@
 // A schedule is a graph planned for one set of input shapes: kernels in order, and their memory.
 #pragma once
 
-#include "core/device.h"
-#include "core/dtype.h"
 #include "core/shape.h"
+#include "core/tensor.h"
 #include "ir/kernel.h"
 
 typedef struct tensor_type {
@@ -60,6 +59,21 @@ static inline int buffer_count(const schedule *s) {
   return first_temporary(s) + s->temporaries.count;
 }
 
-// Fills a schedule whose `inputs` are set, for a device like `profile`. No executable is made.
-wgops_status schedule_build(schedule *schedule, expr_graph *graph, const profile *profile,
-                            bool node_by_node);
+// One host element can be passed to kernels by value, so it needs no upload.
+static inline bool tensor_is_scalar(const wgops_tensor *tensor) {
+  return !tensor->device && tensor->count == 1;
+}
+
+typedef struct schedule_options {
+  const profile *profile;
+  bool takes_scalars;  // Wherever an input is one.
+  bool node_by_node;   // Every node's outputs go through memory.
+} schedule_options;
+
+// Fills a zeroed schedule, but makes no executable. The caller frees its arena, also on failure.
+// With NULL `inputs` it goes by the graph's ports, and adds no outputs if they leave something
+// open.
+wgops_status schedule_build(const wgops_graph *graph, wgops_tensor *const *inputs,
+                            const schedule_options *options, schedule *out_schedule);
+// Its last step: renumbers the instructions' buffers from expression ids to the schedule's own.
+wgops_status schedule_place_values(schedule *schedule, expr_graph *graph);
