@@ -16,8 +16,14 @@ static void interrupt(int number) {
   raise(number);
 }
 
+// Ctrl-C also ends a `tee` that reads the table, and the files are still wanted then.
+static void lose_reader(int number) {
+  if (!interrupted) interrupted = number;
+}
+
 void catch_interrupts(void) {
   const struct sigaction action = {.sa_handler = interrupt, .sa_flags = SA_RESTART};
   sigaction(SIGINT, &action, NULL);
   sigaction(SIGTERM, &action, NULL);
+  sigaction(SIGPIPE, &(struct sigaction){.sa_handler = lose_reader}, NULL);
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "commands/commands.h"
+#include "interrupt.h"
 #include "report/terminal.h"
 
 static const command *const commands[] = {&devices_command, &ops_command,    &run_command,
@@ -48,7 +49,7 @@ int main(int argc, char **argv) {
   setlocale(LC_CTYPE, "C.UTF-8");  // That of names in specs, whatever the user's is.
   invocation call = {.out = stdout};
   wgops_status status = dispatch(&call, argc - 1, argv + 1);
-  if ((fflush(stdout) != 0 || ferror(stdout)) && status == WGOPS_OK) {
+  if ((fflush(stdout) != 0 || ferror(stdout)) && status == WGOPS_OK && !interrupted) {
     status = fail(WGOPS_IO_FAILED, "cannot write to standard output: %s", strerror(errno));
   }
   if (status != WGOPS_OK) {

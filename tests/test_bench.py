@@ -1,6 +1,7 @@
 """`bench`, `tune` and `compare`. Nothing here depends on how fast the machine is."""
 
 import json
+import os
 import signal
 import subprocess
 import time
@@ -169,6 +170,17 @@ def test_an_interrupted_run_reports_what_it_has(tmp_path, command, signals):
     assert document["interrupted"]
     assert 1 <= len(document["cases"]) < len(cases)
     assert {result["status"] for result in document["cases"]} == {"ok"}
+
+
+def test_a_run_that_loses_its_reader_reports_what_it_has(tmp_path):
+    spec = write_spec(tmp_path / "s.json", case(), case(), case())
+    reader, writer = os.pipe()
+    os.close(reader)
+    out = tmp_path / "out.json"
+    done = wgops("test", spec, "--device=cpu", "--json", out, stdout=writer, status=141)
+    os.close(writer)
+    assert not done.stderr
+    assert [result["status"] for result in json.loads(out.read_text())["cases"]] == ["ok"]
 
 
 def compare(folder, old, new, status=0):
