@@ -170,10 +170,16 @@ def test_a_call_runs_where_its_tensors_are():
         moved + wgops.tensor(X, device=gpu)
 
 
+@pytest.mark.parametrize("name", ["i8", "u4", "f2", "int8"])
+def test_a_dtype_name_means_what_it_does_to_numpy(name):
+    assert wgops.cast(X, to=name).dtype == wgops.tensor(INTS, name).dtype == np.dtype(name)
+
+
 MISTAKES = [
     (lambda: wgops.add(X, X.T), ValueError, r"Add.*\[4, 6\].*\[6, 4\]"),
     (lambda: wgops.gather(X, 0, axes=1), wgops.InvalidError, "nearest name is 'axis'"),
     (lambda: wgops.gather(X), wgops.InvalidError, "'indices' is missing"),
+    (lambda: wgops.softmax(X, 1), TypeError, r"'axis\?' by keyword"),
     (lambda: wgops.atan(X, input=X), TypeError, "twice"),
     (lambda: wgops.atan("text"), TypeError, "array of numbers"),
     (lambda: wgops.atan(X.astype(np.complex64)), wgops.UnsupportedError, "complex"),

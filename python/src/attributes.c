@@ -52,7 +52,9 @@ bool attributes_add(attributes *attributes, const char *name, PyObject *value) {
   }
   wgops_attr *attr = &attributes->items[attributes->count++];
   *attr = (wgops_attr){.name = name, .type = WGOPS_ATTR_INT};
-  if (is_number(value) || PyUnicode_Check(value) || PyTuple_Check(value)) {
+  // Two characters may be NumPy's code for a dtype.
+  bool is_word = PyUnicode_Check(value) && PyUnicode_GetLength(value) != 2;
+  if (is_number(value) || is_word || PyTuple_Check(value)) {
     return read_value(value, attr);
   }
   PyObject *plain = call_arrays("attribute", Py_BuildValue("sO", name, value));

@@ -17,6 +17,14 @@
     PyEval_RestoreThread(thread);                \
   } while (0)
 
+// As succeeded(), of a call that is made without the GIL.
+#define SUCCEEDS_WITHOUT_GIL(call) \
+  ({                               \
+    wgops_status status;           \
+    WITHOUT_GIL(status = (call));  \
+    succeeded(status);             \
+  })
+
 // For a PyMethodDef whose function takes keywords.
 #define WITH_KEYWORDS(function) \
   (PyCFunction)(void (*)(void))(function), METH_VARARGS | METH_KEYWORDS

@@ -28,9 +28,7 @@ static Device *device_open(const wgops_device_options *options) {
   Device *device = object_new(device_type);
   if (!device) return NULL;
   device->forks = forks;
-  wgops_status status;
-  WITHOUT_GIL(status = wgops_device_open(options, &device->handle));
-  if (!succeeded(status)) Py_CLEAR(device);
+  if (!SUCCEEDS_WITHOUT_GIL(wgops_device_open(options, &device->handle))) Py_CLEAR(device);
   return device;
 }
 
@@ -112,9 +110,7 @@ static void device_dealloc(Device *self) {
 static PyObject *device_wait(PyObject *object, PyObject *unused) {
   Device *self = (Device *)object;
   if (!device_check(self)) return NULL;
-  wgops_status status;
-  WITHOUT_GIL(status = wgops_device_wait(self->handle));
-  return succeeded(status) ? Py_NewRef(Py_None) : NULL;
+  return SUCCEEDS_WITHOUT_GIL(wgops_device_wait(self->handle)) ? Py_NewRef(Py_None) : NULL;
 }
 
 static const char *kind_name(wgops_device_kind kind) {

@@ -139,9 +139,7 @@ static PyObject *graph_new(PyTypeObject *type, PyObject *args, PyObject *keyword
   Graph *graph = object_new(type);
   if (graph && path) {
     const char *file = PyBytes_AsString(path);
-    wgops_status status;
-    WITHOUT_GIL(status = wgops_onnx_load(file, &graph->handle));
-    if (!succeeded(status)) Py_CLEAR(graph);
+    if (!SUCCEEDS_WITHOUT_GIL(wgops_onnx_load(file, &graph->handle))) Py_CLEAR(graph);
   } else if (graph) {
     graph->handle = wgops_graph_create();
   }

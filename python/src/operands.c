@@ -144,10 +144,8 @@ wgops_tensor *operand_copy(PyObject *object, const Device *device) {
   if (!operands_open(&source, 1, 0)) return NULL;
   wgops_tensor *copy = NULL;
   if (operands_set(&source, 0, object)) {
-    wgops_status status;
-    WITHOUT_GIL(status =
-                    wgops_tensor_copy(source.inputs[0], device ? device->handle : NULL, &copy));
-    succeeded(status);
+    SUCCEEDS_WITHOUT_GIL(
+        wgops_tensor_copy(source.inputs[0], device ? device->handle : NULL, &copy));
   }
   operands_close(&source);
   return copy;

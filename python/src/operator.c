@@ -51,11 +51,10 @@ static PyObject *run(const call *call) {
   if (!operands_open(&operands, call->input_count, call->output_count)) return NULL;
   Device *device = device_for(call->device, call->inputs, call->input_count);
   PyObject *outputs = NULL;
-  if (device && set_inputs(call, &operands)) {
-    wgops_status status;
-    WITHOUT_GIL(status = wgops_call(device->handle, &call->op, operands.inputs, call->input_count,
-                                    operands.outputs, call->output_count));
-    if (succeeded(status)) outputs = tensor_tuple_new(operands.outputs, call->output_count, device);
+  if (device && set_inputs(call, &operands) &&
+      SUCCEEDS_WITHOUT_GIL(wgops_call(device->handle, &call->op, operands.inputs, call->input_count,
+                                      operands.outputs, call->output_count))) {
+    outputs = tensor_tuple_new(operands.outputs, call->output_count, device);
   }
   Py_XDECREF((PyObject *)device);
   operands_close(&operands);
@@ -119,6 +118,11 @@ static bool read_keyword(const Operator *self, const char *name, PyObject *value
 
 static bool read_arguments(const Operator *self, PyObject *args, PyObject *keywords, call *call,
                            attributes *attributes) {
+  if (!self->inputs_repeat && PyTuple_Size(args) > self->named_inputs && *self->info.attrs) {
+    PyErr_Format(PyExc_TypeError, "%s takes '%s' by position, and '%s' by keyword", self->info.name,
+                 self->info.inputs, self->info.attrs);
+    return false;
+  }
   for (int i = 0; i < PyTuple_Size(args); i++) {
     PyObject *input = PyTuple_GetItem(args, i);
     if (input != Py_None) call->inputs[i] = input;

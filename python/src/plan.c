@@ -18,9 +18,8 @@ static PyObject *plan_new(PyTypeObject *type, PyObject *args, PyObject *keywords
   if (!plan) return NULL;
   plan->device = (Device *)Py_NewRef((PyObject *)device);
   plan->output_count = wgops_graph_output_count(graph->handle);
-  wgops_status status;
-  WITHOUT_GIL(status = wgops_compile(device->handle, graph->handle, &plan->handle));
-  if (!succeeded(status)) Py_CLEAR(plan);
+  if (!SUCCEEDS_WITHOUT_GIL(wgops_compile(device->handle, graph->handle, &plan->handle)))
+    Py_CLEAR(plan);
   return (PyObject *)plan;
 }
 
@@ -39,13 +38,10 @@ static PyObject *plan_call(Plan *self, PyObject *args, PyObject *keywords) {
   int ready = 0;
   while (ready < count && operands_set(&operands, ready, PyTuple_GetItem(args, ready))) ready++;
   PyObject *outputs = NULL;
-  if (ready == count) {
-    wgops_status status;
-    WITHOUT_GIL(status = wgops_plan_run(self->handle, operands.inputs, count, operands.outputs,
-                                        self->output_count));
-    if (succeeded(status)) {
-      outputs = tensor_tuple_new(operands.outputs, self->output_count, self->device);
-    }
+  if (ready == count &&
+      SUCCEEDS_WITHOUT_GIL(wgops_plan_run(self->handle, operands.inputs, count, operands.outputs,
+                                          self->output_count))) {
+    outputs = tensor_tuple_new(operands.outputs, self->output_count, self->device);
   }
   operands_close(&operands);
   return outputs;

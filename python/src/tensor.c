@@ -43,9 +43,9 @@ Tensor *tensor_on_host(Tensor *tensor, bool copy) {
     wgops_tensor *handle = operand_copy((PyObject *)tensor, NULL);
     return handle ? tensor_new(handle, NULL) : NULL;
   }
-  wgops_status status = WGOPS_OK;
-  if (tensor->device) WITHOUT_GIL(status = wgops_device_wait(tensor->device->handle));
-  return succeeded(status) ? (Tensor *)Py_NewRef((PyObject *)tensor) : NULL;
+  if (tensor->device && !SUCCEEDS_WITHOUT_GIL(wgops_device_wait(tensor->device->handle)))
+    return NULL;
+  return (Tensor *)Py_NewRef((PyObject *)tensor);
 }
 
 // ---- Memory -----------------------------------------------------------------------------------

@@ -16,6 +16,8 @@ _NUMPY_NAMES = {
     "float8e8m0": "float8_e8m0fnu",
 }
 _WGOPS_NAMES = {theirs: ours for ours, theirs in _NUMPY_NAMES.items()}
+# These count bytes, where the library's short names count bits: to it, "i8" is int8.
+_NUMPY_CODES = {"f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8"}
 
 # NumPy gives each of these a byte, and wgops packs them at these bits of one.
 _PACKED_AT = {
@@ -65,7 +67,7 @@ def dense(data: Any) -> tuple[NDArray[np.uint8], str, tuple[int, ...]]:
 
 def attribute(name: str, value: Any) -> Any:
     """A number, text, tuple or array for `value`. Only an attribute called value has a dtype."""
-    if isinstance(value, type | np.dtype):
+    if isinstance(value, type | np.dtype) or (isinstance(value, str) and value in _NUMPY_CODES):
         return _wgops_name(np.dtype(value))
     if isinstance(value, np.ndarray | np.generic) and name != "value":
         value = value.tolist()
