@@ -28,14 +28,15 @@ set_target_properties(cmocka PROPERTIES
   INTERFACE_INCLUDE_DIRECTORIES ${cmocka_INCLUDE_DIR})
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
-# Once unloaded, a driver's static allocations would look like leaks.
+# Once unloaded, a driver's static allocations would look like leaks. The hook with which GCC 12's
+# leak checker sizes a driver's thread-local block can guess wrong and crash it, and is not needed.
 set(test_environment
   VK_DRIVER_FILES=${lavapipe}
   VK_LOADER_DISABLE_DYNAMIC_LIBRARY_UNLOADING=1
   XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache
   XDG_RUNTIME_DIR=${CMAKE_CURRENT_BINARY_DIR}
   OMP_WAIT_POLICY=passive
-  LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp
+  LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp:intercept_tls_get_addr=0
   PYTHONPATH=${PROJECT_BINARY_DIR}/python
   WGOPS=${PROJECT_BINARY_DIR}/wgops)
 
