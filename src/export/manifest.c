@@ -109,7 +109,7 @@ static json_t *shader_number(json_t *shaders, const char *source) {
 static wgops_status add_step(manifest *manifest, const schedule *schedule, const step *step,
                              shader *shader) {
   TRY(shader_generate(shader));
-  TRY(wgsl_link(&shader->source, shader->target->habits));
+  TRY(wgsl_link(&shader->source));
   json_t *faults = json_object_get(manifest->json, "faults");
   int error = 0;
   for (int i = 0; i < shader->faults.count; i++) {

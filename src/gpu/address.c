@@ -43,6 +43,12 @@ void sum_add_signed(index_sum *sum, const char *factor, int64_t stride) {
   add_product(sum, "i32_to_i64", factor, stride);
 }
 
+void sum_add_coordinates(index_sum *sum, const int64_t *strides, int axis_count, int row) {
+  for (int axis = 0; axis < axis_count; axis++) {
+    sum_add(sum, code_of("x%d_%d", axis, row).text, strides[axis]);
+  }
+}
+
 void sum_join(index_sum *sum, const index_sum *addend) {
   bool widens = sum->wide && !addend->wide;
   become(sum, widens ? "u32_to_u64(" : "", addend->name.text, widens ? ")" : "");
@@ -57,6 +63,14 @@ void sum_align(index_sum *sum, int multiple) {
 
 code sum_low(const index_sum *sum) {
   return code_of("%s%s", sum->name.text, sum->wide ? ".x" : "");
+}
+
+int run_alignment(const kernel *kernel, const element_access *access, int axis, int most) {
+  int64_t starts = access->offset | most;
+  for (int other = 0; other < kernel->rank; other++) {
+    if (other != axis) starts |= access->strides[other];
+  }
+  return (int)(starts & -starts);
 }
 
 const char *wgsl_words(int bits) { return bits <= 32 ? "u32" : bits <= 64 ? "vec2u" : "vec4u"; }
@@ -130,20 +144,20 @@ bool spans_bindings(const shader *shader, int index) {
   return count_bindings(shader, &shader->kernel->instructions[index], &start) > 1;
 }
 
-bound_memory bind_memory(shader *shader, int index, int unit_bits, bool atomic) {
+bound_memory bind_memory(shader *shader, int index, int bits) {
   const instruction *move = &shader->kernel->instructions[index];
   const profile *profile = &shader->target->profile;
-  int bits = wgops_dtype_bits(move->op.dtype);
+  int element_bits = wgops_dtype_bits(move->op.dtype);
   int64_t start = 0;
   int count = count_bindings(shader, move, &start);
   bool is_store = move->op.prim == PRIM_STORE;
   bound_memory memory = {.shader = shader,
                          .name = code_of("%s%d", is_store ? "store" : "load", index),
-                         .element_bits = bits,
-                         .unit_bits = unit_bits,
-                         .first_element = start * 8 / bits,
+                         .element_bits = element_bits,
+                         .unit_bits = (int)max64(bits, 32),
+                         .offset = move->access->offset - start * 8 / element_bits,
                          .wide = count > 1,
-                         .atomic = atomic,
+                         .atomic = is_store && bits < 32,
                          .loose = shader->loose[index]};
   if (shader->bound[index]) return memory;
   shader->bound[index] = true;
@@ -154,11 +168,15 @@ bound_memory bind_memory(shader *shader, int index, int unit_bits, bool atomic) 
     if (memory.loose) {
       loose_bind(&memory, name.text, binding);
     } else {
-      shader_bind(shader, name.text, atomic ? "atomic<u32>" : wgsl_words(unit_bits), binding);
+      shader_bind(shader, name.text, memory.atomic ? "atomic<u32>" : wgsl_words(bits), binding);
     }
   }
   if (memory.wide) declare_wide(&memory, count, is_store);
   return memory;
+}
+
+index_sum memory_start(const bound_memory *memory) {
+  return sum_start(memory->shader, memory->wide, memory->offset);
 }
 
 static code unit_number(const bound_memory *memory, const index_sum *index, int units_on) {

@@ -3,8 +3,8 @@
 
 #include <stdlib.h>
 
-#include "core/dtype.h"
 #include "core/numbers.h"
+#include "gpu/primitives.h"
 
 enum { MOST_GATHERED_SPLITS = 8 };  // Any more are first folded in halves.
 
@@ -12,6 +12,20 @@ static axis_group group_of(const kernel *kernel, axis_role role) {
   uint32_t axes = kernel_axes(kernel, role);
   return (axis_group){axes ? __builtin_ctz(axes) : 0, __builtin_popcount(axes),
                       kernel_extent(kernel, role)};
+}
+
+void locate_group(shader *shader, axis_group group, const char *index, int run) {
+  if (!group.count) return;
+  code within = code_of("within%d", group.first);
+  EMIT(shader, "  let %s = min(%s, %s);\n", within.text, index,
+       shader_size(shader, group.extent - run).text);
+  shader_take_coordinates(shader, within, group.first, group.count, 0);
+}
+
+bool has_vectors(const kernel *kernel, const element_access *access, axis_group group, int length) {
+  int last = group.first + group.count - 1;
+  return group.count && access->strides[last] == 1 && kernel->extents[last] % length == 0 &&
+         run_alignment(kernel, access, last, length) == length;
 }
 
 static operand operand_of(const kernel *kernel, int load, axis_role role) {
@@ -36,28 +50,6 @@ static product find_product(shader *shader) {
                    .right = second.outer.count ? second : first};
 }
 
-// Names the types and functions of wgsl/quads.wgsl that suit operands of `dtype`.
-static void emit_numbers(shader *shader, wgops_dtype dtype) {
-  int bits = wgops_dtype_bits(dtype);
-  bool is_float = dtype_is_float(dtype);
-  const char *sum = is_float ? "f32" : bits == 64 ? "u64" : "u32";
-  const char *number = bits == 64 ? "vec2u" : sum;
-  EMIT(shader, "alias Quad = %s;\nalias QuadBits = %s;\nconst NUMBER_ONE = %s(%s);\n",
-       bits == 64 ? "array<vec2u, 4>" : code_of("vec4<%s>", sum).text,
-       bits == 64 ? "Quad" : wgsl_words(bits * QUAD), number, bits == 64 ? "1, 0" : "1");
-  EMIT(shader, "fn quad_of(bits: QuadBits) -> Quad { return quad_of_%s(bits); }\n",
-       is_float ? dtype_short_name(dtype) : sum);
-  EMIT(shader,
-       "fn multiply_add(a: %s, b: Quad, sum: Quad) -> Quad { return multiply_add_%s(a, b, sum); "
-       "}\n\n",
-       number, sum);
-}
-
-static int emit_constant(shader *shader, const char *name, int64_t value) {
-  EMIT(shader, "const %s = %du;\n", name, (int)value);
-  return (int)value;
-}
-
 static void emit_each(shader *shader, const char *name, int64_t count) {
   EMIT(shader, "fn each_%s(seat: Seat) {\n", name);
   for (int i = 0; i < count; i++) EMIT(shader, "  %s(seat, %du);\n", name, i);
@@ -78,10 +70,10 @@ static int64_t emit_tile_corner(const product *product, int rows, int columns) {
 
 static void emit_finishing(const product *product, int splits) {
   shader *shader = product->shader;
-  int lanes = emit_constant(shader, "PACKET_LANES", emit_epilogue(product));
-  int rows = emit_constant(shader, "BLOCK_ROWS", product->left.outer.count ? QUAD : 1);
-  int finished = emit_constant(shader, "FINISHED_ROWS", ceil_div(rows, splits));
-  int gathered = emit_constant(shader, "GATHERED_SPLITS", min64(splits, MOST_GATHERED_SPLITS));
+  int lanes = shader_constant(shader, "PACKET_LANES", emit_epilogue(product));
+  int rows = shader_constant(shader, "BLOCK_ROWS", product->left.outer.count ? QUAD : 1);
+  int finished = shader_constant(shader, "FINISHED_ROWS", ceil_div(rows, splits));
+  int gathered = shader_constant(shader, "GATHERED_SPLITS", min64(splits, MOST_GATHERED_SPLITS));
   emit_each(shader, "share_row", splits > 1 ? rows : 0);
   emit_each(shader, "fold_row", splits > gathered ? rows : 0);
   emit_each(shader, "gather_split", splits > 1 ? gathered * finished : 0);
@@ -93,8 +85,8 @@ static void emit_direct(const product *product, const tiling *tiling) {
   shader *shader = product->shader;
   // Neighbouring threads follow the larger operand through memory.
   bool along_depth = larger_operand(product)->along_depth;
-  emit_constant(shader, "SPLIT_STRIDE",
-                along_depth && tiling->splits > 1 ? 1 : tiling_team_size(tiling));
+  shader_constant(shader, "SPLIT_STRIDE",
+                  along_depth && tiling->splits > 1 ? 1 : tiling_team_size(tiling));
   emit_each(shader, "multiply_direct", tiling->depth / QUAD);
   shader->workgroups = ceil_div(emit_tile_corner(product, QUAD, QUAD), tiling_team_size(tiling));
   shader->name = "contract/direct";
@@ -102,12 +94,12 @@ static void emit_direct(const product *product, const tiling *tiling) {
 
 static void emit_staged(const product *product, const tiling *tiling) {
   shader *shader = product->shader;
-  int team = emit_constant(shader, "SPLIT_STRIDE", tiling_team_size(tiling));
-  int blocks = emit_constant(shader, "TILE_ROW_BLOCKS", tiling->rows / QUAD) +
-               emit_constant(shader, "TILE_COLUMN_BLOCKS", tiling->columns / QUAD);
-  emit_constant(shader, "THREAD_ROWS", tiling->blocks > 1 ? 2 : 1);
-  emit_constant(shader, "THREAD_COLUMNS", tiling->blocks > 2 ? 2 : 1);
-  emit_constant(shader, "STAGED_PITCH", tiling_pitch(tiling));
+  int team = shader_constant(shader, "SPLIT_STRIDE", tiling_team_size(tiling));
+  int blocks = shader_constant(shader, "TILE_ROW_BLOCKS", tiling->rows / QUAD) +
+               shader_constant(shader, "TILE_COLUMN_BLOCKS", tiling->columns / QUAD);
+  shader_constant(shader, "THREAD_ROWS", tiling->blocks > 1 ? 2 : 1);
+  shader_constant(shader, "THREAD_COLUMNS", tiling->blocks > 2 ? 2 : 1);
+  shader_constant(shader, "STAGED_PITCH", tiling_pitch(tiling));
   int64_t copies = ceil_div(blocks * tiling->depth / QUAD, team);
   emit_each(shader, "fetch_block", copies);
   emit_each(shader, "stage_block", copies);
@@ -120,16 +112,16 @@ void generate_contract(shader *shader) {
   product product = find_product(shader);
   wgops_dtype dtype = shader->kernel->instructions[product.left.load].op.dtype;
   if (dtype == WGOPS_F64) {
-    shader_fail(shader, refuse_float64(PRIM_DOT));
+    refuse_float64(shader, PRIM_DOT);
     return;
   }
   tiling tiling = choose_tiling(&product);
   if (shader->status != WGOPS_OK) return;
 
   emit_numbers(shader, dtype);
-  int team = emit_constant(shader, "TEAM_SIZE", tiling_team_size(&tiling));
-  int step = emit_constant(shader, "STEP_DEPTH", tiling_step_depth(&tiling));
-  emit_constant(shader, "SPLITS", tiling.splits);
+  int team = shader_constant(shader, "TEAM_SIZE", tiling_team_size(&tiling));
+  int step = shader_constant(shader, "STEP_DEPTH", tiling_step_depth(&tiling));
+  shader_constant(shader, "SPLITS", tiling.splits);
   bool whole_steps = product.depth.extent % step == 0;
   shader_flag(shader, "WHOLE_STEPS", whole_steps);
   shader_flag(shader, "LEFT_ALONG_DEPTH", product.left.along_depth);

@@ -36,6 +36,11 @@ typedef struct tiling {
   int splits;         // Teams that share the depth.
 } tiling;
 
+// Declares the group's coordinates. `index` is held back so that `run` places from it are real.
+void locate_group(shader *shader, axis_group group, const char *index, int run);
+// Whether runs of `length` along the group are aligned vectors in memory.
+bool has_vectors(const kernel *kernel, const element_access *access, axis_group group, int length);
+
 // ---- contract_tiling.c ----
 
 tiling choose_tiling(const product *product);
@@ -45,8 +50,10 @@ int tiling_step_depth(const tiling *tiling);
 // The quads from one line of workgroup memory to the next.
 int tiling_pitch(const tiling *tiling);
 
-// ---- contract_access.c ----
+// ---- contract_operands.c and contract_epilogue.c ----
 
+// Names the types and functions of wgsl/quads.wgsl that suit operands of `dtype`.
+void emit_numbers(shader *shader, wgops_dtype dtype);
 // Emits `fn {name}(at: vec3u) -> QuadBlockBits`, for a row or column, a depth and a batch. Places
 // past an end repeat what is there; `whole_steps` promises that no depth is.
 void emit_operand_reader(const product *product, const operand *operand, const char *name,

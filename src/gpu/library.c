@@ -118,13 +118,9 @@ static void need_names_in(linker *linker, span code) {
   }
 }
 
-wgops_status wgsl_link(text *shader, wgsl_habits habits) {
+wgops_status wgsl_link(text *shader) {
   static pthread_once_t indexed = PTHREAD_ONCE_INIT;
   pthread_once(&indexed, index_library);
-
-  text_add(shader, "\nconst FUSES_FMA = %s;\nconst ROUNDS_HALVES = %s;\n",
-           habits.fuses_fma ? "true" : "false", habits.rounds_halves ? "true" : "false");
-  text_add(shader, "const EXP2_KEEPS_NAN = %s;\n", habits.exp2_keeps_nan ? "true" : "false");
   TRY(text_status(shader));
 
   linker linker = {0};

@@ -1,7 +1,6 @@
 // A packet's loads, each in the widest way that its access allows.
 #include <string.h>
 
-#include "core/dtype.h"
 #include "core/numbers.h"
 #include "gpu/load.h"
 
@@ -71,11 +70,8 @@ code load_is_found(const load *load, place at) {
 
 index_sum load_row_index(const load *load, int row, bool with_column) {
   const element_access *access = load->access;
-  index_sum sum =
-      sum_start(load->shader, load->memory.wide, access->offset - load->memory.first_element);
-  for (int axis = 0; axis < load->last + with_column; axis++) {
-    sum_add(&sum, code_of("x%d_%d", axis, row).text, access->strides[axis]);
-  }
+  index_sum sum = memory_start(&load->memory);
+  sum_add_coordinates(&sum, access->strides, load->packet->last + with_column, row);
   for (int t = 0; t < access->term_count; t++) {
     if (term_varies(load, t)) continue;
     sum_add(&sum, code_of("v%d_%d", access->terms[t].position, row).text, access->terms[t].stride);
@@ -107,33 +103,30 @@ static void emit_element(const load *load, const index_sum *sum, place at) {
             load_is_found(load, at));
 }
 
-static void load_per_row(load *load) {
-  load->memory = bind_memory(load->shader, load->index, (int)max64(load->bits, 32), false);
+static value_form load_per_row(load *load) {
+  load->memory = bind_memory(load->shader, load->index, load->bits);
   for (int row = 0; row < packet_rows(load->packet); row++) {
     index_sum sum = load_row_index(load, row, false);
     emit_element(load, &sum, (place){row, -1});
   }
+  return PER_ROW;
 }
 
 bool turns_share_vectors(const kernel *kernel, const element_access *access, int axis, int turns) {
-  int64_t starts = access->offset;
-  for (int other = 0; other < kernel->rank; other++)
-    starts |= other == axis ? 0 : access->strides[other];
-  return access->strides[axis] == 1 && starts % turns == 0 && !access->term_count &&
-         !access_windowed_axes(kernel, access);
+  return access->strides[axis] == 1 && run_alignment(kernel, access, axis, turns) == turns &&
+         !access->term_count && !access_windowed_axes(kernel, access);
 }
 
 // Every turn reads the same vectors, which the compiler then does only once.
-static void load_across_turns(load *load) {
+static value_form load_across_turns(load *load) {
   shader *shader = load->shader;
   int turns = load->packet->turns;
-  load->memory =
-      bind_memory(shader, load->index, (int)max64((int64_t)load->bits * turns, 32), false);
+  load->memory = bind_memory(shader, load->index, load->bits * turns);
   index_sum sum = load_row_index(load, 0, true);
   sum_add_signed(&sum, "(0u - turn)", 1);
   sum_align(&sum, turns);
   for (int lane = 0; lane < load->packet->lanes; lane++) {
-    if (lane) sum_add(&sum, "1u", load->access->strides[load->last]);
+    if (lane) sum_add(&sum, "1u", load->access->strides[load->packet->last]);
     sum_align(&sum, turns);
     code word = memory_unit(&load->memory, &sum, 0);
     if (load->memory.unit_bits > 32) word = code_of("%s[turn * %du / 32u]", word.text, load->bits);
@@ -141,11 +134,12 @@ static void load_across_turns(load *load) {
       word = code_of("field(%s, %s + turn, %du)", word.text, sum_low(&sum).text, load->bits);
     EMIT(shader, "  let v%d_%d = %s;\n", load->index, lane, word.text);
   }
+  return PER_LANE;
 }
 
-static void load_per_lane(load *load) {
+static value_form load_per_lane(load *load) {
   const element_access *access = load->access;
-  load->memory = bind_memory(load->shader, load->index, (int)max64(load->bits, 32), false);
+  load->memory = bind_memory(load->shader, load->index, load->bits);
   code starts = code_of("start%d", load->index);
   for (int row = 0; row < packet_rows(load->packet); row++) {
     index_sum start = load_row_index(load, row, false);
@@ -155,8 +149,8 @@ static void load_per_lane(load *load) {
     place at = {-1, lane};
     index_sum sum = {load->shader, load->memory.wide,
                      packet_row_of(load->packet, starts.text, lane)};
-    sum_add(&sum, packet_coordinate(load->packet, load->last, at).text,
-            access->strides[load->last]);
+    sum_add(&sum, packet_coordinate(load->packet, load->packet->last, at).text,
+            access->strides[load->packet->last]);
     for (int t = 0; t < access->term_count; t++) {
       if (!term_varies(load, t)) continue;
       sum_add(&sum, packet_lane(load->packet, access->terms[t].position, lane).text,
@@ -164,16 +158,14 @@ static void load_per_lane(load *load) {
     }
     emit_element(load, &sum, at);
   }
+  return PER_LANE;
 }
 
 // Whole aligned vectors. A dense load has those even where packets cross rows.
-static void load_vectors(load *load, bool dense) {
-  int packet_bits = load->bits * load->packet->lanes;
-  int unit_bits = (int)clamp64(packet_bits, 32, 128);
-  load->memory = bind_memory(load->shader, load->index, unit_bits, false);
-  index_sum sum = dense ? sum_start(load->shader, load->memory.wide,
-                                    load->access->offset - load->memory.first_element)
-                        : load_row_index(load, 0, false);
+static value_form load_vectors(load *load, bool dense) {
+  int unit_bits = (int)min64(32LL * load->words, 128);
+  load->memory = bind_memory(load->shader, load->index, unit_bits);
+  index_sum sum = dense ? memory_start(&load->memory) : load_row_index(load, 0, false);
   dense ? sum_add(&sum, "flat", 1) : packet_add_aligned_column(load->packet, &sum);
   place at = {0, -1};
   code wanted = load->packet->period ? (code){"true"} : load_is_wanted(load, UINT32_MAX, at);
@@ -186,61 +178,46 @@ static void load_vectors(load *load, bool dense) {
     }
     EMIT(load->shader, "  let v%d_%d = %s", load->index, word, unit.text);
     if (unit_bits > 32) EMIT(load->shader, ".%c", "xyzw"[word % 4]);
-    if (packet_bits < 32) {
+    if (packet_bits(load->packet, load->index) < 32) {
       EMIT(load->shader, " >> ((%s * %du) & 31u)", sum_low(&sum).text, load->bits);
     }
     EMIT(load->shader, ";\n");
   }
-}
-
-static value_form load_contiguous(load *load) {
-  const packet *packet = load->packet;
-  if (packet_is_aligned(packet, load->access) && !packet_is_cut(packet, load->access)) {
-    load_vectors(load, false);
-    return PACKED;
-  }
-  // Two-bit elements are left out because a binding holds more of them than an i32 counts.
-  if (load->bits < 4 || load->bits >= 32 || load->words > 4 ||
-      (packet->period && packet->period < packet->lanes) ||
-      spans_bindings(load->shader, load->index)) {
-    load_per_lane(load);
-    return PER_LANE;
-  }
-  load->memory = bind_memory(load->shader, load->index, 32 * load->words, false);
-  load_runs(load);
   return PACKED;
 }
 
-void packet_load(packet *packet, int index) {
-  const kernel *kernel = packet->shader->kernel;
-  const instruction *instruction = &kernel->instructions[index];
-  const element_access *access = instruction->access;
-  int bits = wgops_dtype_bits(instruction->op.dtype);
-  load load = {.packet = packet,
-               .shader = packet->shader,
-               .index = index,
-               .instruction = instruction,
-               .access = access,
-               .last = kernel->rank - 1,
-               .bits = bits,
-               .words = (int)ceil_div((int64_t)bits * packet->lanes, 32)};
-  int64_t stride = access->strides[load.last];
-  bool gathers_lanes = has_varying_term(&load);
-  if (!stride && !gathers_lanes && !packet_is_cut(packet, access)) {
-    packet->forms[index] = PER_ROW;
-    load_per_row(&load);
-  } else if (packet->has_flat && access_is_dense(kernel, access) &&
-             access->offset % packet->lanes == 0) {
-    packet->forms[index] = PACKED;
-    load_vectors(&load, true);
-  } else if (stride == 1 && !gathers_lanes) {
-    packet->forms[index] = load_contiguous(&load);
-  } else {
-    packet->forms[index] = PER_LANE;
-    bool is_shared = packet->turns > 1 && packet->stacked_axis >= 0 &&
-                     packet->stacked_axis < load.last && !packet->period && !packet->is_shifted &&
-                     bits <= 32 &&
-                     turns_share_vectors(kernel, access, packet->stacked_axis, packet->turns);
-    is_shared ? load_across_turns(&load) : load_per_lane(&load);
+static bool is_shared_by_turns(const load *load) {
+  const packet *packet = load->packet;
+  return packet->stacked_axis >= 0 && packet->stacked_axis < packet->last && load->bits <= 32 &&
+         turns_share_vectors(packet->kernel, load->access, packet->stacked_axis, packet->turns);
+}
+
+static value_form emit_load(load *load) {
+  const packet *packet = load->packet;
+  const element_access *access = load->access;
+  int64_t stride = access->strides[packet->last];
+  bool gathers_lanes = has_varying_term(load);
+  if (!stride && !gathers_lanes && !packet_is_cut(packet, access)) return load_per_row(load);
+  if (packet->has_flat && access_is_dense(packet->kernel, access) &&
+      access->offset % packet->lanes == 0) {
+    return load_vectors(load, true);
   }
+  if (stride != 1 || gathers_lanes) {
+    return is_shared_by_turns(load) ? load_across_turns(load) : load_per_lane(load);
+  }
+  if (packet_is_aligned(packet, access) && !packet_is_cut(packet, access)) {
+    return load_vectors(load, false);
+  }
+  return can_load_runs(load) ? load_runs(load) : load_per_lane(load);
+}
+
+void packet_load(packet *packet, int index) {
+  const instruction *instruction = &packet->kernel->instructions[index];
+  packet->forms[index] = emit_load(&(load){.packet = packet,
+                                           .shader = packet->shader,
+                                           .index = index,
+                                           .instruction = instruction,
+                                           .access = instruction->access,
+                                           .bits = value_bits(packet->kernel, index),
+                                           .words = packet_words(packet, index)});
 }

@@ -9,7 +9,6 @@ typedef struct load {
   int index;
   const instruction *instruction;
   const element_access *access;
-  int last;   // The last axis.
   int bits;   // Of an element.
   int words;  // That a packet of them takes.
   bound_memory memory;
@@ -22,5 +21,6 @@ code load_is_found(const load *load, place at);
 // The index in `row`, but for the terms that vary from lane to lane.
 index_sum load_row_index(const load *load, int row, bool with_column);
 
-// Emits a contiguous load of small elements that need not be aligned, as packed words.
-void load_runs(const load *load);
+// For contiguous loads of small elements that need not be aligned.
+bool can_load_runs(const load *load);
+value_form load_runs(load *load);

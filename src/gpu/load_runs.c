@@ -2,6 +2,14 @@
 #include "core/numbers.h"
 #include "gpu/load.h"
 
+// Two-bit elements are left out because a binding holds more of them than an i32 counts.
+bool can_load_runs(const load *load) {
+  const packet *packet = load->packet;
+  return load->bits >= 4 && load->bits < 32 && load->words <= 4 &&
+         (!packet->period || packet->period == packet->lanes) &&
+         !spans_bindings(load->shader, load->index);
+}
+
 // Reads the two vectors under one row's run of small elements, which may start anywhere.
 static void read_run(const load *load, int row) {
   shader *shader = load->shader;
@@ -9,13 +17,13 @@ static void read_run(const load *load, int row) {
   code run = code_of("run%d_%d", load->index, row);
   index_sum sum = load_row_index(load, row, true);
   bool is_cut = packet_is_cut(load->packet, load->access);
-  code wanted = load_is_wanted(load, is_cut ? ~(1U << load->last) : UINT32_MAX, at);
+  code wanted = load_is_wanted(load, is_cut ? ~(1U << load->packet->last) : UINT32_MAX, at);
   code reached = row ? code_of("(split < %du)", load->packet->lanes) : (code){"true"};
   if (is_cut) {
-    code begin = shader_size(shader, load->access->begin[load->last]);
-    code end = shader_size(shader, load->access->end[load->last]);
+    code begin = shader_size(shader, load->access->begin[load->packet->last]);
+    code end = shader_size(shader, load->access->end[load->packet->last]);
     EMIT(shader, "  let %s_lanes = lanes_between(%s, %s, x%d_%d, %d);\n", run.text, begin.text,
-         end.text, load->last, row, load->packet->lanes);
+         end.text, load->packet->last, row, load->packet->lanes);
     reached = code_of("(%s_lanes.x < %s_lanes.y)", run.text, run.text);
   }
   code found = load_is_found(load, at);
@@ -43,9 +51,10 @@ static code run_word(const load *load, int row, int word) {
 }
 
 // The second row is placed first, or compilers would not read it until the first had arrived.
-void load_runs(const load *load) {
+value_form load_runs(load *load) {
   shader *shader = load->shader;
   int index = load->index;
+  load->memory = bind_memory(shader, index, 32 * load->words);
   for (int row = 0; row < packet_rows(load->packet); row++) read_run(load, row);
   if (load->packet->period) {
     EMIT(shader, "  var second%d = vec4u();\n  var is_second%d = vec4u();\n", index, index);
@@ -66,4 +75,5 @@ void load_runs(const load *load) {
     }
     EMIT(shader, "  let v%d_%d = %s;\n", index, word, part.text);
   }
+  return PACKED;
 }

@@ -53,9 +53,8 @@ void generate_map(shader *shader) {
                  : shader->kernel->rank == 1            ? "map/flat"
                  : packet->period || packet->is_shifted ? "map/ragged"
                                                         : "map/rows";
-  EMIT(shader,
-       "const TURNS = %du;\n\nfn compute_packet(group: u32, thread: u32, turn: u32) -> Packet {\n",
-       packet->turns);
+  shader_constant(shader, "TURNS", packet->turns);
+  EMIT(shader, "\nfn compute_packet(group: u32, thread: u32, turn: u32) -> Packet {\n");
   shader->workgroups = locate_map_packet(&layout);
   emit_computation(packet);
   emit_storing(packet);

@@ -1,5 +1,4 @@
-// The map family: map_layout.c chooses a layout, and map_locate.c finds each thread's packets in
-// it.
+// The map family: map_layout.c chooses a layout, and map_locate.c finds each thread's packets.
 #pragma once
 
 #include "gpu/packet.h"

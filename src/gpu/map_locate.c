@@ -5,14 +5,33 @@
 
 enum { TILE_THREADS = 256 };
 
-static int64_t row_width(const kernel *kernel) { return kernel->extents[kernel->rank - 1]; }
+// Emits a packet's coordinates from `flat`.
+static void locate_by_flat(const packet *packet) {
+  shader *shader = packet->shader;
+  int last = packet->last;
+  if (!last) {
+    EMIT(shader, "  let x0_0 = flat;\n");
+    return;
+  }
+  shader_divide(shader, "flat", packet->width, "row0", code_of("x%d_0", last).text);
+  shader_take_coordinates(shader, (code){"row0"}, 0, last, 0);
+  if (!packet->period) return;
+
+  EMIT(shader, "  let width = %s;\n", shader_size(shader, packet->width).text);
+  EMIT(shader, "  let split = width - x%d_0;\n", last);
+  for (int row = 1; row < packet_rows(packet); row++) {
+    EMIT(shader, "  let row%d = row0 + %du;\n", row, row);
+    EMIT(shader, "  let x%d_%d = x%d_%d - width;\n", last, row, last, row - 1);
+    shader_take_coordinates(shader, code_of("row%d", row), 0, last, row);
+  }
+}
 
 static int turns_along(const map_layout *layout, int axis) {
   return axis == layout->packet.stacked_axis ? layout->packet.turns : 1;
 }
 
 static int64_t threads_along(const map_layout *layout, int axis) {
-  return ceil_div(layout->packet.shader->kernel->extents[axis], turns_along(layout, axis));
+  return ceil_div(layout->packet.kernel->extents[axis], turns_along(layout, axis));
 }
 
 // `place` is that of a thread, among so many along an outer axis.
@@ -33,7 +52,7 @@ static int64_t locate_in_tile(const map_layout *layout, code *rest, int64_t acro
   int64_t down = threads_along(layout, layout->tall_axis);
   int64_t width = min64(layout->tile_width, across);
   // Neighbours take rows whose packets start alike, and so read the same lines at the same time.
-  int64_t stride = layout->packet.anchor->strides[layout->tall_axis] | layout->packet.lanes;
+  int64_t stride = layout->packet.anchor.strides[layout->tall_axis] | layout->packet.lanes;
   int64_t apart = min64(layout->packet.lanes / (stride & -stride), down);
   int64_t most = max64(TILE_THREADS / width / apart, 1);
   int64_t alike = ceil_div(ceil_div(down, apart), ceil_div(down, most * apart));
@@ -68,9 +87,8 @@ static int64_t locate_along(const map_layout *layout, code *rest, int axis) {
 static int64_t locate_by_row(const map_layout *layout) {
   const packet *packet = &layout->packet;
   shader *shader = packet->shader;
-  const kernel *kernel = shader->kernel;
-  int last = kernel->rank - 1;
-  int64_t count = row_width(kernel) / packet->lanes;
+  int last = packet->last;
+  int64_t count = packet->width / packet->lanes;
   code rest = {"number"};
   if (layout->tall_axis < 0) {
     count /= turns_along(layout, last);
@@ -97,18 +115,18 @@ int64_t locate_map_packet(const map_layout *layout) {
   EMIT(shader, "  let wanted = %s * WORKGROUP_SIZE + thread;\n  var live = true;\n",
        is_stacked ? "group" : "(group * TURNS + turn)");
   // Compilers would put each turn's loads off until its store, if nothing else tied them to `live`.
-  bool clamps = packet->turns > 1 && shader->kernel->rank == 1 && !kernel_can_fault(shader->kernel);
+  bool clamps = packet->turns > 1 && !packet->last && !kernel_can_fault(shader->kernel);
   EMIT(shader, "  let number = %s;\n", clamps ? "min(wanted, last_number())" : "wanted");
   int64_t count = ceil_div(kernel_points(shader->kernel), packet->lanes);
   if (is_stacked || layout->tall_axis >= 0) {
     count = locate_by_row(layout);
   } else {
     EMIT(shader, "  let flat = number * %du;\n", packet->lanes);
-    packet_locate(packet);
+    locate_by_flat(packet);
   }
   if (packet->is_shifted || layout->tall_axis >= 0) {
-    EMIT(shader, "  live &= x%d_0 <= %s;\n", shader->kernel->rank - 1,
-         shader_size(shader, row_width(shader->kernel) - packet->lanes).text);
+    EMIT(shader, "  live &= x%d_0 <= %s;\n", packet->last,
+         shader_size(shader, packet->width - packet->lanes).text);
   }
   EMIT(shader, "  live &= %s;\n", clamps ? "number == wanted" : "number <= last_number()");
   text_add(&shader->declarations, "fn last_number() -> u32 { return %s; }\n",
@@ -118,18 +136,17 @@ int64_t locate_map_packet(const map_layout *layout) {
 
 void locate_seam(const packet *seam) {
   shader *shader = seam->shader;
-  int64_t width = row_width(shader->kernel);
   EMIT(shader, "  let end = (row + 1u) * %s;\n  let flat = end & ~%du;\n",
-       shader_size(shader, width).text, seam->lanes - 1);
+       shader_size(shader, seam->width).text, seam->lanes - 1);
   EMIT(shader, "  let live = (flat < end) & (row < %s);\n",
-       shader_uniform(shader, (uint32_t)(kernel_points(shader->kernel) / width)).text);
-  packet_locate(seam);
+       shader_uniform(shader, (uint32_t)seam->height).text);
+  locate_by_flat(seam);
 }
 
 // Seams are written at about the same time as their neighbours, while the cache holds both.
 int64_t interleave_seams(const map_layout *layout, int64_t other_workgroups) {
   shader *shader = layout->packet.shader;
-  int64_t rows = kernel_points(shader->kernel) / row_width(shader->kernel);
+  int64_t rows = layout->packet.height;
   int64_t fewest = ceil_div(rows, layout->workgroup_size);
   int spacing = floor_log2(max64(other_workgroups / fewest, 1) + 1);
   int64_t count = max64(ceil_div(other_workgroups, ((int64_t)1 << spacing) - 1), fewest);

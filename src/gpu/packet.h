@@ -20,11 +20,14 @@ typedef enum value_form {
 //   aligned_column   likewise, its number in the row times `lanes`
 typedef struct packet {
   shader *shader;
+  const kernel *kernel;
+  int last;               // Its last axis.
+  int64_t width, height;  // The length of its rows, and their number.
   int lanes;
   bool has_flat;
-  // Where the lanes do not divide a row, packets start at the multiples of `lanes` in the index
-  // that `anchor` gives, and one of the following holds.
-  const element_access *anchor;
+  // Packets start where its index is a multiple of `lanes`. Left zero, they start with each row.
+  element_access anchor;
+  // Where the lanes do not divide a row, one of the next three holds.
   // Ragged packets run on into later rows. This is the width, or the lane count if that is less.
   int period;
   bool is_shifted;  // Only those that lie wholly within a row are taken.
@@ -41,16 +44,16 @@ typedef struct place {
   int row, lane;
 } place;
 
+// A packet of the shader's kernel, whose layout is yet to be chosen.
+packet packet_of(shader *shader);
 // How many rows a packet can touch.
 int packet_rows(const packet *packet);
+// What all the lanes of an instruction's value take when they are packed.
+int packet_bits(const packet *packet, int index);
+int packet_words(const packet *packet, int index);
 
-// Emits the declarations above from `flat`.
-void packet_locate(const packet *packet);
 // The anchor's index at the start of the first row, less a multiple of `lanes`.
 code packet_row_start(const packet *packet);
-// Emits any instruction but a STORE.
-void packet_compute(packet *packet, int index);
-
 // One lane of an instruction's value.
 code packet_lane(const packet *packet, int index, int lane);
 // A row has a value only in the form PER_ROW.
@@ -69,6 +72,11 @@ bool packet_is_cut(const packet *packet, const element_access *access);
 // Whether the point is in the window along `axes`.
 code packet_in_window(packet *packet, const element_access *access, uint32_t axes, place at);
 
+// ---- compute.c ----
+
+// Emits any instruction but a STORE.
+void packet_compute(packet *packet, int index);
+
 // ---- words.c: small elements, worked on a whole word at a time ----
 
 // Emits the instruction that way if it can, and says whether it did.
@@ -79,7 +87,7 @@ code packet_word(packet *packet, int index, int word);
 // ---- variants.c: faster variants of float32 primitives ----
 
 // The instruction's operation, marked COARSE where that will do.
-operation packet_variant(const packet *packet, int index);
+operation variant_of(const kernel *kernel, int index);
 // Emits all the lanes behind one test for rare arguments if it can, and says whether it did.
 bool packet_compute_usual(packet *packet, int index);
 

@@ -1,7 +1,5 @@
 // Cuts the program into phases. Values pass from one to the next in private arrays with an entry
 // for each slot, which compilers keep in registers because every index is a constant.
-#include "core/numbers.h"
-#include "gpu/address.h"
 #include "gpu/rows.h"
 
 enum { MOST_INPUTS = MAX_ARGS + MAX_TERMS, FEW_SLOTS = 4 };
@@ -15,7 +13,7 @@ typedef struct phase {
 } phase;
 
 static phase phase_begin(row_walk *walk, int collected, bool is_per_row) {
-  return (phase){walk, walk->shader->kernel, .collected = collected, .is_per_row = is_per_row};
+  return (phase){walk, walk->kernel, .collected = collected, .is_per_row = is_per_row};
 }
 
 static bool varies_along_row(const kernel *kernel, int index) {
@@ -60,21 +58,18 @@ static void add_missing_inputs(phase *phase) {
 }
 
 static int part_count(const row_walk *walk, int index) {
-  int lanes = walk->packet.lanes;
-  int bits = wgops_dtype_bits(walk->shader->kernel->instructions[index].op.dtype);
-  value_form form = walk->packet.forms[index];
-  return form == PER_ROW ? 1 : form == PER_LANE ? lanes : (int)ceil_div((int64_t)bits * lanes, 32);
+  if (walk->packet.forms[index] == PACKED) return packet_words(&walk->packet, index);
+  return walk->packet.forms[index] == PER_LANE ? walk->packet.lanes : 1;
 }
 
 static code held_part(const row_walk *walk, int index, int part) {
-  return code_of("held%d_%d%s", index, part,
-                 varies_along_row(walk->shader->kernel, index) ? "[slot]" : "");
+  return code_of("held%d_%d%s", index, part, varies_along_row(walk->kernel, index) ? "[slot]" : "");
 }
 
 static void hold(row_walk *walk, int index) {
   shader *shader = walk->shader;
-  int bits = wgops_dtype_bits(shader->kernel->instructions[index].op.dtype);
-  code type = code_of(varies_along_row(shader->kernel, index) ? "array<%s, SLOTS>" : "%s",
+  int bits = value_bits(walk->kernel, index);
+  code type = code_of(varies_along_row(walk->kernel, index) ? "array<%s, SLOTS>" : "%s",
                       wgsl_words(walk->packet.forms[index] == PACKED ? 32 : bits));
   for (int part = 0; part < part_count(walk, index); part++) {
     EMIT(shader, "  %s = v%d_%d;\n", held_part(walk, index, part).text, index, part);
@@ -185,6 +180,6 @@ void phase_of_point_stores(row_walk *walk) { emit_stores(walk, false); }
 void phase_of_row_stores(row_walk *walk) { emit_stores(walk, true); }
 
 void phase_forget_points(row_walk *walk) {
-  const kernel *kernel = walk->shader->kernel;
+  const kernel *kernel = walk->kernel;
   for (int i = 0; i < kernel->count; i++) walk->done[i] &= !varies_along_row(kernel, i);
 }

@@ -43,7 +43,7 @@ WGPUComputePipeline create_pipeline(const gpu *gpu, const char *source, WGPUBind
 // Leaves the slow part to gpu_compile_pending().
 static wgops_status start(gpu *gpu, const shader *shader, pipeline *pipeline) {
   text_add(&pipeline->source, "%s", text_string(&shader->source));
-  TRY(wgsl_link(&pipeline->source, gpu->target.habits));
+  TRY(wgsl_link(&pipeline->source));
   errors_watch(gpu);
   pipeline->layout = create_layout(gpu, shader);
   pipeline->id = (uint64_t)++gpu->base.counters.pipelines;

@@ -2,10 +2,6 @@
 // are widened on the way in and narrowed on the way out.
 #include "gpu/primitives.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-#include <string.h>
-
 #include "core/dtype.h"
 
 static wgops_dtype unsigned_hub(wgops_dtype dtype) {
@@ -19,101 +15,75 @@ static wgops_dtype hub_of(wgops_dtype dtype) {
   return unsigned_hub(dtype);
 }
 
-// Makes `value` the first argument of a call. `format` gives the call without it, as "f(" or
-// "f(, 8u".
-__attribute__((format(printf, 2, 3))) static void pass_to(text *value, const char *format, ...) {
-  char call[64];
-  va_list arguments;
-  va_start(arguments, format);
-  vsnprintf(call, sizeof call, format, arguments);
-  va_end(arguments);
-  int opening = (int)strcspn(call, "(") + 1;
-  text result = {.failed = value->failed};
-  text_add(&result, "%.*s%s%s)", opening, call, text_string(value), call + opening);
-  text_free(value);
-  *value = result;
+static code call(const char *function, code x) { return code_of("%s(%s)", function, x.text); }
+
+static code call_with(const char *function, code x, int number) {
+  return code_of("%s(%s, %du)", function, x.text, number);
 }
 
-static void convert(text *value, wgops_dtype from, wgops_dtype to) {
-  if (from != to) pass_to(value, "%s_to_%s(", dtype_short_name(from), dtype_short_name(to));
+static code convert(code x, wgops_dtype from, wgops_dtype to) {
+  if (from == to) return x;
+  return code_of("%s_to_%s(%s)", dtype_short_name(from), dtype_short_name(to), x.text);
 }
 
-static void widen_to_hub(text *value, wgops_dtype dtype) {
+static code widen_to_hub(code x, wgops_dtype dtype) {
   int bits = wgops_dtype_bits(dtype);
-  if (bits >= 32) return;
-  if (dtype_is_signed(dtype)) {
-    pass_to(value, "extend_sign(, %du", bits);
-  } else if (dtype == WGOPS_F8E8M0) {
-    pass_to(value, "e8m0_to_f32(");
-  } else if (dtype_is_float(dtype) && bits <= 8) {
-    pass_to(value, "tiny_to_f32(, tiny_%s", dtype_short_name(dtype));
-  } else if (dtype_is_float(dtype)) {
-    convert(value, dtype, WGOPS_F32);
-  }
+  if (bits >= 32) return x;
+  if (dtype_is_signed(dtype)) return call_with("extend_sign", x, bits);
+  if (!dtype_is_float(dtype)) return x;
+  if (dtype == WGOPS_F8E8M0) return call("e8m0_to_f32", x);
+  if (bits <= 8) return code_of("tiny_to_f32(%s, tiny_%s)", x.text, dtype_short_name(dtype));
+  return convert(x, dtype, WGOPS_F32);
 }
 
-static void wrap_to_width(text *value, wgops_dtype dtype) {
+static code wrap_to_width(code x, wgops_dtype dtype) {
   int bits = dtype == WGOPS_BOOL ? 1 : wgops_dtype_bits(dtype);
-  if (bits < 32) pass_to(value, "low_bits(, %du", bits);
+  return bits < 32 ? call_with("low_bits", x, bits) : x;
 }
 
 // ---- Casts, of a value already widened to its hub ---------------------------------------------
 
-static void cast_integer(text *value, wgops_dtype from, wgops_dtype to) {
+static code cast_integer(code x, wgops_dtype from, wgops_dtype to) {
   bool from_wide = wgops_dtype_bits(from) == 64, to_wide = wgops_dtype_bits(to) == 64;
-  if (from_wide && !to_wide) pass_to(value, "low_word(");
   if (to_wide && !from_wide) {
-    convert(value, hub_of(from), dtype_is_signed(from) ? WGOPS_I64 : WGOPS_U64);
+    return convert(x, hub_of(from), dtype_is_signed(from) ? WGOPS_I64 : WGOPS_U64);
   }
-  wrap_to_width(value, to);
+  return wrap_to_width(from_wide && !to_wide ? call("low_word", x) : x, to);
 }
 
-static void cast_float_to_integer(text *value, wgops_dtype hub, wgops_dtype to) {
+// Types under a byte wrap, and the others saturate.
+static code cast_float_to_integer(code x, wgops_dtype hub, wgops_dtype to) {
   int bits = wgops_dtype_bits(to);
-  if (bits == 8 || bits == 16) {
-    if (hub == WGOPS_F64) pass_to(value, "f64_to_f32_odd(");
-    pass_to(value, "f32_to_%s(, %du", dtype_is_signed(to) ? "signed" : "unsigned", bits);
-  } else {
-    convert(value, hub, bits < 8 ? WGOPS_I32 : to);  // Types under a byte wrap.
-    wrap_to_width(value, to);
-  }
+  if (bits < 8) return wrap_to_width(convert(x, hub, WGOPS_I32), to);
+  if (bits > 16) return convert(x, hub, to);
+  if (hub == WGOPS_F64) x = call("f64_to_f32_odd", x);
+  return call_with(dtype_is_signed(to) ? "f32_to_signed" : "f32_to_unsigned", x, bits);
 }
 
-static void cast_to_small_float(text *value, wgops_dtype from, wgops_dtype to, unsigned mode) {
+static code cast_to_small_float(code x, wgops_dtype from, wgops_dtype to, unsigned mode) {
   // Integers that float32 must round are out of range for all but these two.
   bool has_range = to == WGOPS_BF16 || to == WGOPS_F8E8M0;
   if (from == WGOPS_F64 || (has_range && dtype_is_integer(from) && wgops_dtype_bits(from) >= 32)) {
-    pass_to(value, "%s_to_f32_odd(", dtype_short_name(from));
+    x = code_of("%s_to_f32_odd(%s)", dtype_short_name(from), x.text);
   } else {
-    convert(value, hub_of(from), WGOPS_F32);
+    x = convert(x, hub_of(from), WGOPS_F32);
   }
-  if (to == WGOPS_F8E8M0) {
-    pass_to(value, "f32_to_e8m0(, %uu", mode);
-  } else if (wgops_dtype_bits(to) <= 8) {
-    pass_to(value, "f32_to_tiny(, tiny_%s, %uu", dtype_short_name(to), mode);
-  } else if (to == WGOPS_BF16 && mode & COARSE) {
-    pass_to(value, "coarse_to_bf16(");
-  } else {
-    convert(value, WGOPS_F32, to);
+  if (to == WGOPS_F8E8M0) return call_with("f32_to_e8m0", x, (int)mode);
+  if (wgops_dtype_bits(to) <= 8) {
+    return code_of("f32_to_tiny(%s, tiny_%s, %uu)", x.text, dtype_short_name(to), mode);
   }
+  return to == WGOPS_BF16 && mode & COARSE ? call("coarse_to_bf16", x) : convert(x, WGOPS_F32, to);
 }
 
-static void cast(text *value, wgops_dtype from, wgops_dtype to, unsigned mode) {
-  if (from == to) return;
-  widen_to_hub(value, from);
-  if (from == WGOPS_BOOL) convert(value, WGOPS_U32, WGOPS_BOOL);  // Any byte but zero is true.
+static code cast(code x, wgops_dtype from, wgops_dtype to, unsigned mode) {
+  if (from == to) return x;
+  x = widen_to_hub(x, from);
+  if (from == WGOPS_BOOL) x = convert(x, WGOPS_U32, WGOPS_BOOL);  // Any byte but zero is true.
   wgops_dtype hub = hub_of(from);
-  if (to == WGOPS_BOOL) {
-    convert(value, dtype_is_float(from) ? hub : unsigned_hub(from), to);
-  } else if (to == WGOPS_F32 || to == WGOPS_F64) {
-    convert(value, hub, to);
-  } else if (dtype_is_float(to)) {
-    cast_to_small_float(value, from, to, mode);
-  } else if (dtype_is_float(from)) {
-    cast_float_to_integer(value, hub, to);
-  } else {
-    cast_integer(value, from, to);
-  }
+  if (to == WGOPS_BOOL) return convert(x, dtype_is_float(from) ? hub : unsigned_hub(from), to);
+  if (to == WGOPS_F32 || to == WGOPS_F64) return convert(x, hub, to);
+  if (dtype_is_float(to)) return cast_to_small_float(x, from, to, mode);
+  return dtype_is_float(from) ? cast_float_to_integer(x, hub, to) : cast_integer(x, from, to);
 }
 
 // ---- Scalar primitives ------------------------------------------------------------------------
@@ -141,56 +111,40 @@ static const char *variant_prefix(unsigned mode) {
 }
 
 // Calls NAME_HUB(). Float32 functions take and give an f32, and comparisons give a bool.
-static void call_scalar(text *value, const operation *op, wgops_dtype dtype,
-                        const char *const *args) {
+static code call_scalar(const operation *op, wgops_dtype dtype, const code *args) {
   primitive prim = op->prim;
   bool as_unsigned = !dtype_is_float(dtype) && !heeds_sign(prim);
   wgops_dtype hub = as_unsigned ? unsigned_hub(dtype) : hub_of(dtype);
-  bool is_narrow = (prim == PRIM_DIV || prim == PRIM_REM) && wgops_dtype_bits(dtype) <= 16;
-  text_add(value, "%s%s_%s(", is_narrow ? "narrow_" : variant_prefix(op->mode),
-           primitives[prim].name, dtype_short_name(is_narrow ? WGOPS_I32 : hub));
+  code list = {""};
   for (int i = 0; i < primitives[prim].arg_count; i++) {
-    text arg = {0};
-    text_add(&arg, "%s", args[i]);
-    if (!as_unsigned) widen_to_hub(&arg, dtype);
-    if (hub == WGOPS_F32) pass_to(&arg, "from_bits(");
-    text_add(value, "%s%s", i ? ", " : "", text_string(&arg));
-    value->failed |= arg.failed;
-    text_free(&arg);
+    code arg = as_unsigned ? args[i] : widen_to_hub(args[i], dtype);
+    if (hub == WGOPS_F32) arg = call("from_bits", arg);
+    list = i ? code_of("%s, %s", list.text, arg.text) : arg;
   }
-  text_add(value, ")");
-  if (compares(prim)) {
-    pass_to(value, "u32(");
-  } else if (hub == WGOPS_F32) {
-    pass_to(value, "bitcast<u32>(");
-  } else {
-    wrap_to_width(value, dtype);
-  }
+  bool is_narrow = (prim == PRIM_DIV || prim == PRIM_REM) && wgops_dtype_bits(dtype) <= 16;
+  code result =
+      code_of("%s%s_%s(%s)", is_narrow ? "narrow_" : variant_prefix(op->mode),
+              primitives[prim].name, dtype_short_name(is_narrow ? WGOPS_I32 : hub), list.text);
+  if (compares(prim)) return call("u32", result);
+  return hub == WGOPS_F32 ? call("bitcast<u32>", result) : wrap_to_width(result, dtype);
 }
 
-wgops_status refuse_float64(primitive prim) {
-  return fail(WGOPS_UNSUPPORTED,
-              "WebGPU has no float64 arithmetic (%s); use the CPU device, or cast to float32",
-              primitives[prim].name);
+void refuse_float64(shader *shader, primitive prim) {
+  shader_fail(shader,
+              fail(WGOPS_UNSUPPORTED,
+                   "WebGPU has no float64 arithmetic (%s); use the CPU device, or cast to float32",
+                   primitives[prim].name));
 }
 
-wgops_status wgsl_primitive(text *shader, const operation *op, wgops_dtype arg_dtype,
-                            const char *const *args) {
-  text value = {0};
-  if (op->mode & SELECT_DISJOINT) {
-    text_add(&value, "(%s | %s)", args[1], args[2]);
-  } else if (op->prim == PRIM_SELECT) {
-    text_add(&value, "select(%s, %s, %s != 0u)", args[2], args[1], args[0]);
-  } else if (op->prim == PRIM_CAST || op->prim == PRIM_BITCAST) {
-    text_add(&value, "%s", args[0]);
-    if (op->prim == PRIM_CAST) cast(&value, arg_dtype, op->dtype, op->mode);
-  } else if (arg_dtype == WGOPS_F64 && !takes_float64(op->prim)) {
-    return refuse_float64(op->prim);
-  } else {
-    call_scalar(&value, op, arg_dtype, args);
+code wgsl_primitive(shader *shader, const operation *op, wgops_dtype arg_dtype, const code *args) {
+  if (op->mode & SELECT_DISJOINT) return code_of("(%s | %s)", args[1].text, args[2].text);
+  switch (op->prim) {
+    case PRIM_SELECT:
+      return code_of("select(%s, %s, %s != 0u)", args[2].text, args[1].text, args[0].text);
+    case PRIM_CAST: return cast(args[0], arg_dtype, op->dtype, op->mode);
+    case PRIM_BITCAST: return args[0];
+    default:
+      if (arg_dtype == WGOPS_F64 && !takes_float64(op->prim)) refuse_float64(shader, op->prim);
+      return call_scalar(op, arg_dtype, args);
   }
-  text_add(shader, "%s", text_string(&value));
-  shader->failed |= value.failed;
-  text_free(&value);
-  return text_status(shader);
 }

@@ -3,7 +3,7 @@
 
 static void emit_result(row_walk *walk, int index) {
   walk->packet.forms[index] = walk->side_by_side ? PER_LANE : PER_ROW;
-  for (int lane = 0; lane < (walk->side_by_side ? walk->packet.lanes : 1); lane++) {
+  for (int lane = 0; lane < walk->abreast; lane++) {
     total_extract(walk, index, "row_total", lane);
   }
 }

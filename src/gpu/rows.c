@@ -7,8 +7,8 @@
 // gives a packet's number as `across`.
 static void emit_coordinates(const row_walk *walk, axis_role role, const char *number) {
   shader *shader = walk->shader;
-  int last = shader->kernel->rank - 1;
-  uint32_t axes = kernel_axes(shader->kernel, role);
+  int last = walk->packet.last;
+  uint32_t axes = kernel_axes(walk->kernel, role);
   code rest = code_of("%s", number);
   for (int axis = last; axis >= 0; axis--) {
     if (!(axes >> axis & 1)) continue;
@@ -23,10 +23,9 @@ static void emit_coordinates(const row_walk *walk, axis_role role, const char *n
 
 // Whether a slot is one of those whose packets never overhang.
 static code is_whole(const row_walk *walk) {
-  const kernel *kernel = walk->shader->kernel;
-  int64_t width = kernel->extents[kernel->rank - 1];
-  if (!walk->packet.overhangs || width < kernel_extent(kernel, AXIS_REDUCED) ||
-      (walk->laps > 1 && kernel->family == FAMILY_SCAN)) {
+  int64_t width = walk->packet.width;
+  if (!walk->packet.overhangs || width < kernel_extent(walk->kernel, AXIS_REDUCED) ||
+      (walk->laps > 1 && walk->kernel->family == FAMILY_SCAN)) {
     return (code){"false"};
   }
   return code_of("(slot >= %du) & (slot < %du)", most_overhang(&walk->packet) > 0,
@@ -37,9 +36,8 @@ static code is_whole(const row_walk *walk) {
 // holds back their loads.
 static void emit_locate(const row_walk *walk) {
   shader *shader = walk->shader;
-  const kernel *kernel = shader->kernel;
   const packet *packet = &walk->packet;
-  int last = kernel->rank - 1;
+  int last = packet->last;
   EMIT(shader, "struct Spot { in_row: bool, live: bool, is_whole: bool, width: u32, across: u32");
   for (int axis = 0; axis <= last; axis++) EMIT(shader, ", x%d: u32", axis);
   EMIT(shader, " }\n\nfn locate(lap: u32, slot: u32) -> Spot {\n");
@@ -52,8 +50,7 @@ static void emit_locate(const row_walk *walk) {
        packet->lanes - 1);
   EMIT(shader, "  return Spot(number == wanted, own_row < %s, ",
        shader_uniform(shader, (uint32_t)walk->count).text);
-  EMIT(shader, "%s, %s, across", is_whole(walk).text,
-       shader_size(shader, kernel->extents[last]).text);
+  EMIT(shader, "%s, %s, across", is_whole(walk).text, shader_size(shader, packet->width).text);
   for (int axis = 0; axis <= last; axis++) EMIT(shader, ", x%d_0", axis);
   EMIT(shader, ");\n}\n\nfn last_packet() -> u32 { return %s; }\n\n",
        shader_size(shader, walk->length - 1).text);
@@ -61,13 +58,13 @@ static void emit_locate(const row_walk *walk) {
 
 void walk_begin(row_walk *walk, shader *shader) {
   choose_row_layout(walk, shader);
-  const kernel *kernel = shader->kernel;
   shader->uses_subgroups = shader->target->has_subgroups && walk->threads > 1;
   shader->workgroups = ceil_div(walk->count * walk->threads, walk->workgroup_size);
-  EMIT(shader, "const ROW_THREADS = %du;\nconst SLOTS = %du;\n", walk->threads, walk->slots);
+  shader_constant(shader, "ROW_THREADS", walk->threads);
+  shader_constant(shader, "SLOTS", walk->slots);
   shader_flag(shader, "LOOPS", walk->laps > 1);
   shader_flag(shader, "SIDE_BY_SIDE", walk->side_by_side);
-  shader_flag(shader, "IN_ORDER", kernel->family == FAMILY_SCAN);
+  shader_flag(shader, "IN_ORDER", walk->kernel->family == FAMILY_SCAN);
   emit_locate(walk);
   total_declare(walk);
   ADD_TO_BODY(walk, "join_row(group, thread);\n");

@@ -10,8 +10,10 @@
 // `threads` share a row. In each lap over it, a thread takes one packet for each of its `slots`.
 typedef struct row_walk {
   shader *shader;
+  const kernel *kernel;
   packet packet;
   bool side_by_side;
+  int abreast;     // Rows in a packet.
   int64_t count;   // Of rows, where those side by side in a packet are one.
   int64_t length;  // Of a row, in packets.
   int workgroup_size, threads, slots;
@@ -32,7 +34,7 @@ typedef struct row_walk {
 // Replaces the shader's kernel by one whose last axis is the closest in memory.
 void choose_row_layout(row_walk *walk, shader *shader);
 // How many lanes a row's first packet may start before the row does.
-int64_t most_overhang(const packet *packet);
+int most_overhang(const packet *packet);
 int64_t packets_along(const row_walk *walk, int axis);
 
 // ---- rows.c ----

@@ -59,25 +59,25 @@ static void rearrange_kernel(shader *shader) {
   shader->kernel = copy;
 }
 
+static bool is_contiguous_move(const packet *packet, const instruction *move) {
+  return is_move(move) && move->access->strides[packet->last] == 1;
+}
+
 // The move whose vectors are the most worth aligning: a store, or else the largest load.
-static const element_access *anchor_of(const kernel *kernel) {
-  static const element_access row_starts = {0};
-  const element_access *anchor = &row_starts;
+static void choose_anchor(packet *packet) {
   int best = 0;
-  for (int i = 0; i < kernel->count; i++) {
-    const instruction *move = &kernel->instructions[i];
-    if (!is_move(move) || move->access->strides[kernel->rank - 1] != 1 || move->access->term_count)
-      continue;
+  for (int i = 0; i < packet->kernel->count; i++) {
+    const instruction *move = &packet->kernel->instructions[i];
+    if (!is_contiguous_move(packet, move) || move->access->term_count) continue;
     int worth = __builtin_popcount(move->axes) + (move->op.prim == PRIM_STORE ? MAX_AXES : 0);
-    if (worth > best) anchor = move->access;
+    if (worth > best) packet->anchor = *move->access;
     best = (int)max64(best, worth);
   }
-  return anchor;
 }
 
 static void choose_lanes(row_walk *walk) {
-  const kernel *kernel = walk->shader->kernel;
-  int last = kernel->rank - 1;
+  const kernel *kernel = walk->kernel;
+  packet *packet = &walk->packet;
   int64_t widest = 0;
   int64_t widest_store = 0;
   int64_t widest_total = 0;
@@ -85,11 +85,11 @@ static void choose_lanes(row_walk *walk) {
     const instruction *instruction = &kernel->instructions[i];
     int bits = wgops_dtype_bits(instruction->op.dtype);
     if (is_combining(instruction->op.prim)) widest_total = max64(widest_total, bits);
-    if (!is_move(instruction) || instruction->access->strides[last] != 1) continue;
+    if (!is_contiguous_move(packet, instruction)) continue;
     if (instruction->op.prim == PRIM_STORE) widest_store = max64(widest_store, bits);
     widest = max64(widest, bits);
   }
-  int64_t width = kernel->extents[last];
+  int64_t width = packet->width;
   int64_t lane_bits = max64(widest, walk->side_by_side ? widest_total : 0);
   int64_t most = widest ? 128 / clamp64(lane_bits, 128 / MOST_LANES, 128) : 1;
   int64_t dividing = min64(width & -width, most);
@@ -100,26 +100,22 @@ static void choose_lanes(row_walk *walk) {
   int bytes = shader_knob(walk->shader, WGOPS_VECTOR_BYTES, vector_sizes,
                           (int)clamp64(lanes * widest / 8, 4, 16));
   lanes = clamp64(8 * bytes / max64(widest, 1), 1, may_overhang ? most : dividing);
-  walk->packet = (packet){.shader = walk->shader,
-                          .lanes = (int)lanes,
-                          .anchor = anchor_of(kernel),
-                          .overhangs = width % lanes};
-  walk->total_bits = (int)(widest_total * (walk->side_by_side ? lanes : 1));
+  packet->lanes = (int)lanes;
+  packet->overhangs = width % lanes;
+  if (packet->overhangs) choose_anchor(packet);
+  walk->abreast = walk->side_by_side ? packet->lanes : 1;
+  walk->total_bits = (int)widest_total * walk->abreast;
 }
 
-int64_t most_overhang(const packet *packet) {
-  if (!packet->overhangs) return 0;
-  int64_t starts = packet->anchor->offset | packet->lanes;
-  for (int axis = 0; axis < packet->shader->kernel->rank - 1; axis++)
-    starts |= packet->anchor->strides[axis];
-  return packet->lanes - (starts & -starts);
+int most_overhang(const packet *packet) {
+  return packet->lanes -
+         run_alignment(packet->kernel, &packet->anchor, packet->last, packet->lanes);
 }
 
 int64_t packets_along(const row_walk *walk, int axis) {
-  const kernel *kernel = walk->shader->kernel;
-  int64_t extent = kernel->extents[axis];
-  if (axis < kernel->rank - 1) return extent;
-  return ceil_div(extent + most_overhang(&walk->packet), walk->packet.lanes);
+  const packet *packet = &walk->packet;
+  if (axis < packet->last) return walk->kernel->extents[axis];
+  return ceil_div(packet->width + most_overhang(packet), packet->lanes);
 }
 
 static bool reads_row_once(const kernel *kernel) {
@@ -136,7 +132,7 @@ static int64_t threads_to_cover(const row_walk *walk, int64_t bytes) {
 // Sharing a row costs time, so it gets only the threads that fill the device, or that it takes to
 // hold it in registers between passes.
 static int64_t usual_threads(const row_walk *walk, int64_t largest_workgroup) {
-  const kernel *kernel = walk->shader->kernel;
+  const kernel *kernel = walk->kernel;
   int64_t to_hold = power_of_two_above(ceil_div(walk->length, walk->packet.lanes == 1 ? 8 : 4));
   int64_t to_fill =
       power_of_two_above(ceil_div(BUSY_THREADS / (walk->side_by_side ? 3 : 1), walk->count));
@@ -145,8 +141,8 @@ static int64_t usual_threads(const row_walk *walk, int64_t largest_workgroup) {
   if (walk->side_by_side) {
     int64_t bytes =
         clamp64(walk->count / BUSY_WORKGROUPS * 4 * walk->packet.lanes, SECTOR_BYTES, LINE_BYTES);
-    int64_t abreast = power_of_two_above(min64(threads_to_cover(walk, bytes), walk->count));
-    return min64(clamp64(to_fill, least, most), largest_workgroup / abreast);
+    int64_t neighbours = power_of_two_above(min64(threads_to_cover(walk, bytes), walk->count));
+    return min64(clamp64(to_fill, least, most), largest_workgroup / neighbours);
   }
   least = max64(least, min64(to_hold, SUBGROUP_THREADS));
   if (has_point_stores(kernel))
@@ -166,22 +162,23 @@ static void choose_threads(row_walk *walk) {
   int largest = 1 << floor_log2(min64(shader->target->max_workgroup_size, 1024));
   walk->threads =
       shader_knob(shader, WGOPS_ROW_THREADS, row_thread_counts, (int)usual_threads(walk, largest));
-  int64_t abreast = walk->side_by_side ? min64(walk->count, threads_to_cover(walk, LINE_BYTES)) : 1;
+  int64_t neighbours =
+      walk->side_by_side ? min64(walk->count, threads_to_cover(walk, LINE_BYTES)) : 1;
   // Workgroups start at a limited rate, so many threads go in larger ones.
   int smallest = walk->count * walk->threads >= BUSY_THREADS ? 256 : 128;
   int size =
       shader_knob(shader, WGOPS_WORKGROUP_SIZE, workgroup_sizes,
-                  (int)clamp64(walk->threads * power_of_two_above(abreast), smallest, largest));
+                  (int)clamp64(walk->threads * power_of_two_above(neighbours), smallest, largest));
   walk->workgroup_size = (int)max64(size, walk->threads);
 }
 
 static void choose_slots(row_walk *walk) {
   int64_t needed = ceil_div(walk->length, walk->threads);
   bool saves_reading =
-      !reads_row_once(walk->shader->kernel) && needed * walk->packet.lanes <= MOST_HELD_WHOLE;
+      !reads_row_once(walk->kernel) && needed * walk->packet.lanes <= MOST_HELD_WHOLE;
   int most = saves_reading ? 16 : (int)min64(MOST_HELD / walk->packet.lanes, 16);
   // Here each slot has an exchange between threads to itself.
-  if (walk->shader->kernel->family == FAMILY_SCAN && !walk->side_by_side) most = 4;
+  if (walk->kernel->family == FAMILY_SCAN && !walk->side_by_side) most = 4;
   int limit = shader_knob(walk->shader, WGOPS_VECTORS_PER_THREAD, slot_limits, most);
   walk->laps = ceil_div(needed, limit);
   walk->slots = (int)ceil_div(needed, walk->laps);
@@ -191,7 +188,9 @@ void choose_row_layout(row_walk *walk, shader *shader) {
   rearrange_kernel(shader);
   const kernel *kernel = shader->kernel;
   walk->shader = shader;
-  walk->side_by_side = kernel->roles[kernel->rank - 1] == AXIS_KEPT;
+  walk->kernel = kernel;
+  walk->packet = packet_of(shader);
+  walk->side_by_side = kernel->roles[walk->packet.last] == AXIS_KEPT;
   choose_lanes(walk);
   walk->count = walk->length = 1;
   for (int axis = 0; axis < kernel->rank; axis++) {

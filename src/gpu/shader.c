@@ -102,6 +102,19 @@ void shader_take_digit(shader *shader, code *rest, int64_t base, const char *dig
   *rest = above;
 }
 
+void shader_take_coordinates(shader *shader, code number, int first, int count, int row) {
+  for (int axis = first + count - 1; axis > first; axis--) {
+    code name = code_of("x%d_%d", axis, row);
+    shader_take_digit(shader, &number, shader->kernel->extents[axis], name.text);
+  }
+  EMIT(shader, "  let x%d_%d = %s;\n", first, row, number.text);
+}
+
+int shader_constant(shader *shader, const char *name, int64_t value) {
+  EMIT(shader, "const %s = %du;\n", name, (int)value);
+  return (int)value;
+}
+
 void shader_flag(shader *shader, const char *name, bool value) {
   EMIT(shader, "const %s = %s;\n", name, value ? "true" : "false");
 }
@@ -153,7 +166,10 @@ wgops_status shader_finish(shader *shader) {
   }
   EMIT(shader, "@group(0) @binding(0) var<uniform> uniforms: array<vec4u, %d>;\n%s",
        shader->uniforms.count / 4, text_string(&shader->declarations));
-  if (target->has_u64) EMIT(shader, "%s", with_u64);
+  EMIT(shader, "%s\n", target->has_u64 ? with_u64 : "");
+  shader_flag(shader, "FUSES_FMA", target->habits.fuses_fma);
+  shader_flag(shader, "ROUNDS_HALVES", target->habits.rounds_halves);
+  shader_flag(shader, "EXP2_KEEPS_NAN", target->habits.exp2_keeps_nan);
   for (int knob = 0; knob < WGOPS_KNOB_COUNT; knob++) {
     if (!shader->choices[knob]) shader->tuning.knobs[knob] = 0;
   }
@@ -175,8 +191,8 @@ wgops_status shader_generate(shader *shader) {
                          kernel->rank > 1 && kernel_points(kernel) >= 1 << 17;
   shader_knob(shader, WGOPS_BAKED_EXTENTS, extent_choices,
               is_worth_baking ? BAKED_EXTENTS : UNIFORM_EXTENTS);
-  shader->work = kernel_points(shader->kernel);
-  switch (shader->kernel->family) {
+  shader->work = kernel_points(kernel);
+  switch (kernel->family) {
     case FAMILY_MAP: generate_map(shader); break;
     case FAMILY_REDUCE: generate_reduce(shader); break;
     case FAMILY_SCAN: generate_scan(shader); break;

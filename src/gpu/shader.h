@@ -2,15 +2,22 @@
 #pragma once
 
 #include "core/device.h"
-#include "gpu/primitives.h"
+#include "core/text.h"
 #include "ir/kernel.h"
 
 // A short piece of WGSL, passed by value. Use `.text` within the expression that made it.
 typedef struct code {
-  char text[160];
+  char text[256];
 } code;
 
 __attribute__((format(printf, 1, 2))) code code_of(const char *format, ...);
+
+// What a device does beyond WGSL's promises. All false is right everywhere.
+typedef struct wgsl_habits {
+  bool fuses_fma;      // fma() rounds once.
+  bool rounds_halves;  // pack2x16float() and its inverse convert as Cast must.
+  bool exp2_keeps_nan;
+} wgsl_habits;
 
 // What a shader may count on. The defaults are what every WebGPU device offers.
 typedef struct gpu_target {
@@ -90,6 +97,11 @@ extern const int workgroup_sizes[], vector_sizes[];
 
 #define EMIT(shader, ...) text_add(&(shader)->source, __VA_ARGS__)
 
+// The width of an instruction's dtype.
+static inline int value_bits(const kernel *kernel, int index) {
+  return wgops_dtype_bits(kernel->instructions[index].op.dtype);
+}
+
 void shader_fail(shader *shader, wgops_status status);
 // The knob's value, which is `fallback` unless a tuning set it. It must be one of `choices`.
 int shader_knob(shader *shader, wgops_knob knob, const int *choices, int fallback);
@@ -106,8 +118,11 @@ void shader_divide(shader *shader, const char *dividend, int64_t divisor, const 
                    const char *remainder);
 // Emits `let digit = ...;` for the remainder, and leaves the quotient in `rest`.
 void shader_take_digit(shader *shader, code *rest, int64_t base, const char *digit);
-// Emits a bool constant.
+// Takes `number` apart into `x{axis}_{row}`, for so many axes from `first` on.
+void shader_take_coordinates(shader *shader, code number, int first, int count, int row);
+// These emit constants. The second passes its value through.
 void shader_flag(shader *shader, const char *name, bool value);
+int shader_constant(shader *shader, const char *name, int64_t value);
 // Declares `name` as an array of `element_type`.
 void shader_bind(shader *shader, const char *name, const char *element_type,
                  shader_binding binding);
@@ -116,5 +131,5 @@ uint32_t shader_fault_code(shader *shader, const char *fault);
 // Emits the entry point around `body`, which sees `group` and `thread`, both u32, and
 // `subgroup_size` if the shader uses subgroups.
 void shader_main(shader *shader, int workgroup_size, const char *body);
-// Adds the declarations, and returns the first error.
+// Adds the declarations and a flag for each habit, and returns the first error.
 wgops_status shader_finish(shader *shader);

@@ -1,20 +1,14 @@
 // A packet's stores. A word that other threads write to as well is merged atomically.
-#include "core/numbers.h"
-#include "gpu/address.h"
 #include "gpu/packet.h"
 
-static int element_bits(const packet *packet, int index) {
-  return wgops_dtype_bits(packet->shader->kernel->instructions[index].op.dtype);
-}
-
 const char *packet_store_type(const packet *packet, int index) {
-  return wgsl_words(element_bits(packet, index) * packet->lanes);
+  return wgsl_words(packet_bits(packet, index));
 }
 
 code packet_pack(packet *packet, int index) {
-  int value = packet->shader->kernel->instructions[index].args[0];
+  int value = packet->kernel->instructions[index].args[0];
   code words = packet_word(packet, value, 0);
-  for (int word = 1; word * 32 < element_bits(packet, index) * packet->lanes; word++) {
+  for (int word = 1; word < packet_words(packet, index); word++) {
     words = code_of("%s, %s", words.text, packet_word(packet, value, word).text);
   }
   return code_of("%s(%s)", packet_store_type(packet, index), words.text);
@@ -26,10 +20,9 @@ typedef struct destination {
   index_sum sum;
 } destination;
 
-static destination destination_of(shader *shader, int index, int unit_bits, bool atomic) {
-  bound_memory memory = bind_memory(shader, index, (int)max64(unit_bits, 32), atomic);
-  int64_t offset = shader->kernel->instructions[index].access->offset;
-  return (destination){memory, sum_start(shader, memory.wide, offset - memory.first_element)};
+static destination destination_of(shader *shader, int index, int bits) {
+  bound_memory memory = bind_memory(shader, index, bits);
+  return (destination){memory, memory_start(&memory)};
 }
 
 // Writes a whole unit, or else one small element.
@@ -45,22 +38,23 @@ static void write_value(const destination *to, const char *value, int bits) {
 }
 
 void packet_store(packet *packet, int index, const char *value, const index_sum *flat) {
-  int bits = element_bits(packet, index) * packet->lanes;
-  destination to = destination_of(packet->shader, index, bits, bits < 32);
+  int bits = packet_bits(packet, index);
+  destination to = destination_of(packet->shader, index, bits);
   sum_join(&to.sum, flat);
   write_value(&to, value, bits);
 }
 
 static void write_lanes(packet *packet, int index, const destination *to) {
   shader *shader = packet->shader;
-  const instruction *store = &shader->kernel->instructions[index];
-  int64_t stride = store->access->strides[shader->kernel->rank - 1];
+  const instruction *store = &packet->kernel->instructions[index];
+  int64_t stride = store->access->strides[packet->last];
   for (int lane = 0; lane < (stride ? packet->lanes : 1); lane++) {
     destination own = *to;
     if (lane) sum_add(&own.sum, code_of("%du", lane).text, stride);
     bool may_be_outside = stride && packet->overhangs;
     if (may_be_outside) EMIT(shader, "  if %s {\n", packet_has_lane(packet, lane).text);
-    write_value(&own, packet_lane(packet, store->args[0], lane).text, element_bits(packet, index));
+    write_value(&own, packet_lane(packet, store->args[0], lane).text,
+                value_bits(packet->kernel, index));
     if (may_be_outside) EMIT(shader, "  }\n");
   }
 }
@@ -79,9 +73,9 @@ static void write_part(const destination *to, int word, const char *value, const
 void packet_store_run(packet *packet, int index, const char *value, const index_sum *first,
                       const char *count) {
   shader *shader = packet->shader;
-  int bits = element_bits(packet, index);
-  int words = (int)ceil_div((int64_t)bits * packet->lanes, 32);
-  destination to = destination_of(shader, index, 32, true);
+  int bits = value_bits(packet->kernel, index);
+  int words = packet_words(packet, index);
+  destination to = destination_of(shader, index, bits);
   sum_join(&to.sum, first);
   EMIT(shader, "  {\n  let run = %s;\n  let shift = (%s * %du) & 31u;\n", value,
        sum_low(&to.sum).text, bits);
@@ -99,28 +93,28 @@ void packet_store_run(packet *packet, int index, const char *value, const index_
 // Only the packets at the ends of a row share words with another.
 static void write_overhanging_words(packet *packet, int index, const destination *to) {
   shader *shader = packet->shader;
-  int bits = element_bits(packet, index);
+  int bits = value_bits(packet->kernel, index);
   EMIT(shader,
        "  let owned = select(lanes_between(0u, width, x%d_0, %d), vec2i(0, %d), is_whole) * %d;\n",
-       shader->kernel->rank - 1, packet->lanes, packet->lanes, bits);
-  for (int word = 0; word < bits * packet->lanes / 32; word++) {
+       packet->last, packet->lanes, packet->lanes, bits);
+  for (int word = 0; word < packet_words(packet, index); word++) {
     write_part(to, word,
-               packet_word(packet, shader->kernel->instructions[index].args[0], word).text,
+               packet_word(packet, packet->kernel->instructions[index].args[0], word).text,
                "owned");
   }
 }
 
 void packet_store_strided(packet *packet, int index, const char *live) {
   shader *shader = packet->shader;
-  const element_access *access = shader->kernel->instructions[index].access;
-  int bits = element_bits(packet, index);
+  const element_access *access = packet->kernel->instructions[index].access;
+  int bits = value_bits(packet->kernel, index);
   bool fills_words = packet_is_aligned(packet, access) && bits * packet->lanes >= 32;
   bool is_vector = fills_words && !packet->overhangs;
   int unit_bits = is_vector ? bits * packet->lanes : bits;
   EMIT(shader, "  if %s {\n", live);
-  destination to = destination_of(shader, index, unit_bits, unit_bits < 32);
+  destination to = destination_of(shader, index, unit_bits);
   bool writes_words = is_vector || (fills_words && bits < 32);
-  for (int axis = 0; axis < shader->kernel->rank - writes_words; axis++) {
+  for (int axis = 0; axis < packet->kernel->rank - writes_words; axis++) {
     sum_add_signed(&to.sum, code_of("x%d_0", axis).text, access->strides[axis]);
   }
   if (writes_words) packet_add_aligned_column(packet, &to.sum);

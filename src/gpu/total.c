@@ -1,12 +1,12 @@
 // The running results of REDUCEs and SCANs, which are known by the number of their instruction.
 #include <math.h>
 
-#include "gpu/address.h"
+#include "gpu/primitives.h"
 #include "gpu/rows.h"
 
 // What combines two elements. Float32 extremes are found among keys, as one integer instruction.
 static operation combining_op(const row_walk *walk, int index) {
-  const operation *op = &walk->shader->kernel->instructions[index].op;
+  const operation *op = &walk->kernel->instructions[index].op;
   primitive prim = op->prim == PRIM_SCAN ? PRIM_ADD : (primitive)op->immediate;
   bool has_keys =
       op->dtype == WGOPS_F32 && !(op->mode & ROUGH) && (prim == PRIM_MIN || prim == PRIM_MAX);
@@ -16,25 +16,19 @@ static operation combining_op(const row_walk *walk, int index) {
 // Passes the value through `{verb}_min` or `{verb}_max` if the instruction works on keys.
 static code keyed(const row_walk *walk, int index, const char *verb, code value) {
   operation op = combining_op(walk, index);
-  if (op.dtype == walk->shader->kernel->instructions[index].op.dtype) return value;
+  if (op.dtype == walk->kernel->instructions[index].op.dtype) return value;
   return code_of("%s_%s(%s)", verb, primitives[op.prim].name, value.text);
 }
 
-static int element_bits(const row_walk *walk, int index) {
-  return wgops_dtype_bits(walk->shader->kernel->instructions[index].op.dtype);
-}
-
-static int row_count(const row_walk *walk) { return walk->side_by_side ? walk->packet.lanes : 1; }
-
 static code element_of(const row_walk *walk, int index, const char *total, int row) {
-  int words = element_bits(walk, index) / 32;
+  int words = value_bits(walk->kernel, index) / 32;
   if (words * 32 == walk->total_bits) return code_of("%s", total);
   return code_of("%s.%.*s", total, words, &"xyzw"[(ptrdiff_t)row * words]);
 }
 
 // Ends a `Total(` that has all its elements.
 static void close_total(const row_walk *walk, int index) {
-  for (int bits = element_bits(walk, index) * row_count(walk); bits < walk->total_bits;
+  for (int bits = value_bits(walk->kernel, index) * walk->abreast; bits < walk->total_bits;
        bits += 32) {
     EMIT(walk->shader, "0u, ");
   }
@@ -52,18 +46,15 @@ static void declare_functions(const row_walk *walk, int index) {
   operation op = combining_op(walk, index);
   uint64_t identity = identity_bits(&op);
   EMIT(shader, "const IDENTITY_%d = Total(", index);
-  for (int row = 0; row < row_count(walk); row++) {
+  for (int row = 0; row < walk->abreast; row++) {
     EMIT(shader, "%#xu, ", (uint32_t)identity);
-    if (element_bits(walk, index) > 32) EMIT(shader, "%#xu, ", (uint32_t)(identity >> 32));
+    if (value_bits(walk->kernel, index) > 32) EMIT(shader, "%#xu, ", (uint32_t)(identity >> 32));
   }
   close_total(walk, index);
   EMIT(shader, ";\nfn combine_%d(a: Total, b: Total) -> Total {\n  return Total(", index);
-  for (int row = 0; row < row_count(walk); row++) {
-    code a = element_of(walk, index, "a", row);
-    code b = element_of(walk, index, "b", row);
-    const char *args[] = {a.text, b.text};
-    shader_fail(shader, wgsl_primitive(&shader->source, &op, op.dtype, args));
-    EMIT(shader, ", ");
+  for (int row = 0; row < walk->abreast; row++) {
+    const code args[] = {element_of(walk, index, "a", row), element_of(walk, index, "b", row)};
+    EMIT(shader, "%s, ", wgsl_primitive(shader, &op, op.dtype, args).text);
   }
   close_total(walk, index);
   EMIT(shader, ";\n}\n\n");
@@ -88,10 +79,10 @@ int total_shares(row_walk *walk, int index) {
   shader *shader = walk->shader;
   const packet *packet = &walk->packet;
   int arg = shader->kernel->instructions[index].args[0];
-  int count = packet->lanes / row_count(walk);
+  int count = packet->lanes / walk->abreast;
   for (int share = 0; share < count; share++) {
     EMIT(shader, "  let share_%d = select(IDENTITY_%d, Total(", share, index);
-    for (int row = 0; row < row_count(walk); row++) {
+    for (int row = 0; row < walk->abreast; row++) {
       EMIT(shader, "%s, ",
            keyed(walk, index, "key_for", packet_lane(packet, arg, share + row)).text);
     }

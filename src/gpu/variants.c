@@ -3,6 +3,7 @@
 
 #include "core/dtype.h"
 #include "gpu/packet.h"
+#include "gpu/primitives.h"
 
 static bool only_rounds(const operation *op) {
   return op->prim == PRIM_CAST && op->mode & CAST_IMPLIED && wgops_dtype_bits(op->dtype) == 16;
@@ -36,9 +37,9 @@ static bool is_coarse(const kernel *kernel, int index) {
   }
 }
 
-operation packet_variant(const packet *packet, int index) {
-  operation op = packet->shader->kernel->instructions[index].op;
-  if (is_coarse(packet->shader->kernel, index)) op.mode |= COARSE;
+operation variant_of(const kernel *kernel, int index) {
+  operation op = kernel->instructions[index].op;
+  if (is_coarse(kernel, index)) op.mode |= COARSE;
   return op;
 }
 
@@ -131,17 +132,15 @@ static void emit_arguments(packet *packet, const shortcut *shortcut, int lane) {
 static void emit_long_way(packet *packet, int index, const operation *op, int lane) {
   shader *shader = packet->shader;
   const int *args = shader->kernel->instructions[index].args;
-  code first = packet_lane(packet, args[0], lane);
-  code last = packet_lane(packet, args[primitives[op->prim].arg_count - 1], lane);
-  EMIT(shader, "    v%d_%d = ", index, lane);
-  shader_fail(shader, wgsl_primitive(&shader->source, op, WGOPS_F32,
-                                     (const char *[]){first.text, last.text}));
-  EMIT(shader, ";\n");
+  const code values[] = {packet_lane(packet, args[0], lane),
+                         packet_lane(packet, args[primitives[op->prim].arg_count - 1], lane)};
+  EMIT(shader, "    v%d_%d = %s;\n", index, lane,
+       wgsl_primitive(shader, op, WGOPS_F32, values).text);
 }
 
 bool packet_compute_usual(packet *packet, int index) {
   shader *shader = packet->shader;
-  operation op = packet_variant(packet, index);
+  operation op = variant_of(packet->kernel, index);
   shortcut shortcut = shortcut_for(shader, index, &op);
   if (!shortcut.name) return false;
   packet->has_rare_cases = true;

@@ -1,15 +1,6 @@
 // Elements smaller than a word cost a shift and a mask each to unpack, and as much again to pack.
 // Choices, bitwise operations and float16 conversions can skip that.
-#include "core/dtype.h"
 #include "gpu/packet.h"
-
-static const instruction *instruction_at(const packet *packet, int index) {
-  return &packet->shader->kernel->instructions[index];
-}
-
-static int bits_of(const packet *packet, int index) {
-  return wgops_dtype_bits(instruction_at(packet, index)->op.dtype);
-}
 
 // Whether whole words of the value come cheaply.
 static bool has_words(const packet *packet, int index) {
@@ -27,7 +18,7 @@ static code spread_rows(const packet *packet, const char *fill, int index, int b
 
 code packet_word(packet *packet, int index, int word) {
   shader *shader = packet->shader;
-  int bits = bits_of(packet, index);
+  int bits = value_bits(packet->kernel, index);
   bool fills_words = bits * packet->lanes >= 32;
   if (packet->forms[index] == PACKED && fills_words) return code_of("v%d_%d", index, word);
   code name = code_of("word%d", shader->name_count++);
@@ -74,8 +65,8 @@ static code bitwise_word(packet *packet, const instruction *instruction, int bit
 }
 
 static bool compute_bitwise(packet *packet, int index) {
-  const instruction *instruction = instruction_at(packet, index);
-  int bits = bits_of(packet, index);
+  const instruction *instruction = &packet->kernel->instructions[index];
+  int bits = value_bits(packet->kernel, index);
   bool varies = false;
   int first = instruction->op.mode & SELECT_DISJOINT ? 1 : 0;
   for (int arg = first; arg < primitives[instruction->op.prim].arg_count; arg++) {
@@ -83,7 +74,7 @@ static bool compute_bitwise(packet *packet, int index) {
     varies |= packet->forms[instruction->args[arg]] == PACKED;
   }
   if (!varies || (bits != 8 && bits != 16) || bits * packet->lanes < 32) return false;
-  for (int word = 0; word * 32 < bits * packet->lanes; word++) {
+  for (int word = 0; word < packet_words(packet, index); word++) {
     code value = bitwise_word(packet, instruction, bits, word);
     EMIT(packet->shader, "  let v%d_%d = %s;\n", index, word, value.text);
   }
@@ -93,9 +84,9 @@ static bool compute_bitwise(packet *packet, int index) {
 
 static bool convert_halves(packet *packet, int index) {
   shader *shader = packet->shader;
-  int arg = instruction_at(packet, index)->args[0];
-  const operation *from = &instruction_at(packet, arg)->op;
-  wgops_dtype to = instruction_at(packet, index)->op.dtype;
+  int arg = packet->kernel->instructions[index].args[0];
+  const operation *from = &packet->kernel->instructions[arg].op;
+  wgops_dtype to = packet->kernel->instructions[index].op.dtype;
   bool narrows = from->dtype == WGOPS_F32 && to == WGOPS_F16 && packet->forms[arg] != PER_ROW;
   bool widens = from->dtype == WGOPS_F16 && to == WGOPS_F32 && packet->forms[arg] == PACKED &&
                 from->prim == PRIM_LOAD;
@@ -117,7 +108,7 @@ static bool convert_halves(packet *packet, int index) {
 }
 
 bool packet_compute_words(packet *packet, int index) {
-  switch (instruction_at(packet, index)->op.prim) {
+  switch (packet->kernel->instructions[index].op.prim) {
     case PRIM_SELECT:
     case PRIM_AND:
     case PRIM_OR:

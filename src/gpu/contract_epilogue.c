@@ -1,96 +1,20 @@
-// How a product meets memory: the quads of its operands, and the map that follows it.
+// The map that follows a product.
 #include "core/numbers.h"
 #include "gpu/contract.h"
 #include "gpu/packet.h"
 
-// Declares the group's coordinates. `index` is held back so that `run` places from it are real.
-static void locate_group(shader *shader, axis_group group, const char *index, int run) {
-  if (!group.count) return;
-  code rest = code_of("within%d", group.first);
-  EMIT(shader, "  let %s = min(%s, %s);\n", rest.text, index,
-       shader_size(shader, group.extent - run).text);
-  for (int axis = group.first + group.count - 1; axis > group.first; axis--) {
-    shader_take_digit(shader, &rest, shader->kernel->extents[axis], code_of("x%d_0", axis).text);
-  }
-  EMIT(shader, "  let x%d_0 = %s;\n", group.first, rest.text);
-}
-
-static void add_coordinates(index_sum *sum, const int64_t *strides) {
-  for (int axis = 0; axis < sum->shader->kernel->rank; axis++) {
-    sum_add(sum, code_of("x%d_0", axis).text, strides[axis]);
-  }
-}
-
-// Whether runs of `length` along the group are aligned vectors in memory.
-static bool has_vectors(const kernel *kernel, const element_access *access, axis_group group,
-                        int length) {
-  int last = group.first + group.count - 1;
-  if (!group.count || access->strides[last] != 1) return false;
-  int64_t multiples = access->offset | kernel->extents[last];
-  for (int axis = 0; axis < kernel->rank; axis++) {
-    if (axis != last) multiples |= access->strides[axis];
-  }
-  return multiples % length == 0;
-}
-
-// ---- Operands ---------------------------------------------------------------------------------
-
-// Emits a function that joins what `part` reads at four places, along the depth or across it.
-static void emit_four_reads(shader *shader, const char *name, const char *type, const char *join,
-                            const char *part, bool deep) {
-  EMIT(shader, "fn %s(at: vec3u) -> %s {\n  return %s(", name, type, join);
-  for (int i = 0; i < QUAD; i++) {
-    EMIT(shader, "\n    %s(at + vec3u(%du, %du, 0u)),", part, deep ? 0 : i, deep ? i : 0);
-  }
-  EMIT(shader, ");\n}\n\n");
-}
-
-void emit_operand_reader(const product *product, const operand *operand, const char *name,
-                         bool whole_steps) {
-  shader *shader = product->shader;
-  const instruction *load = &shader->kernel->instructions[operand->load];
-  int bits = wgops_dtype_bits(load->op.dtype);
-  bool deep = operand->along_depth;
-  bool vectors = bits <= 32 && has_vectors(shader->kernel, load->access,
-                                           deep ? product->depth : operand->outer, QUAD);
-  int run = vectors ? QUAD : 1;
-  int unit_bits = (int)max64((int64_t)bits * run, 32);
-  bound_memory memory = bind_memory(shader, operand->load, unit_bits, false);
-
-  code element = code_of("%s_element", name);
-  code quad = code_of("%s_quad", name);
-  EMIT(shader, "fn %s(at: vec3u) -> %s {\n", (vectors ? quad : element).text,
-       wgsl_words(unit_bits));
-  locate_group(shader, product->batches, "at.z", 1);
-  locate_group(shader, operand->outer, "at.x", deep ? 1 : run);
-  if (whole_steps) {
-    EMIT(shader, "  let x%d_0 = at.y;\n", product->depth.first);
-  } else {
-    locate_group(shader, product->depth, "at.y", deep ? run : 1);
-  }
-  index_sum sum = sum_start(shader, memory.wide, load->access->offset - memory.first_element);
-  add_coordinates(&sum, load->access->strides);
-  EMIT(shader, "  return %s;\n}\n\n",
-       (vectors ? memory_unit(&memory, &sum, 0) : memory_element(&memory, &sum)).text);
-  const char *join = bits == 16 ? "join_halves" : "QuadBits";
-  if (!vectors) emit_four_reads(shader, quad.text, "QuadBits", join, element.text, deep);
-  emit_four_reads(shader, name, "QuadBlockBits", "QuadBlockBits", quad.text, !deep);
-}
-
-// ---- The epilogue -----------------------------------------------------------------------------
-
 // Small elements that rows of odd width leave unaligned still go in quads, which may overhang.
 static packet choose_packet(const product *product) {
-  static const element_access row_starts = {0};
   const kernel *kernel = product->shader->kernel;
-  packet packet = {.shader = product->shader, .lanes = QUAD, .anchor = &row_starts};
+  packet packet = packet_of(product->shader);
+  packet.lanes = QUAD;
   bool has_small_runs = product->right.outer.count == 1;
   int widest = 0;
   for (int i = 0; i < kernel->count; i++) {
     if (!is_store(kernel, i)) continue;
     const instruction *store = &kernel->instructions[i];
     widest = (int)max64(widest, wgops_dtype_bits(store->op.dtype));
-    has_small_runs &= store->access->strides[kernel->rank - 1] == 1;
+    has_small_runs &= store->access->strides[packet.last] == 1;
     while (packet.lanes > 1 &&
            (packet.lanes * widest > 128 ||
             !has_vectors(kernel, store->access, product->right.outer, packet.lanes))) {
@@ -133,7 +57,7 @@ static void emit_instruction(const product *product, packet *packet, int index) 
   } else if (instruction->op.prim == PRIM_STORE) {
     code packed = packet_pack(packet, index);
     index_sum sum = sum_start(shader, spans_bindings(shader, index), 0);
-    add_coordinates(&sum, instruction->access->strides);
+    sum_add_coordinates(&sum, instruction->access->strides, packet->kernel->rank, 0);
     EMIT(shader, "  packet.v%d = %s;\n  packet.at%d = %s;\n", index, packed.text, index,
          sum.name.text);
   } else if (index != product->left.load && index != product->right.load) {
