@@ -35,20 +35,26 @@ void describe_bindings(const gpu *gpu, const shader *shader, const buffer *buffe
   }
 }
 
-wgops_status create_bind_group(gpu *gpu, const gpu_kernel *kernel,
-                               const WGPUBindGroupEntry *entries, WGPUBindGroup *out_group) {
+wgops_status create_bind_group(gpu *gpu, WGPUBindGroupLayout layout,
+                               const WGPUBindGroupEntry *entries, int count,
+                               wgops_status if_invalid, WGPUBindGroup *out_group) {
+  WGPUBindGroupDescriptor descriptor = {
+      .layout = layout, .entryCount = (size_t)count, .entries = entries};
   errors_watch(gpu);
-  WGPUBindGroup group = wgpuDeviceCreateBindGroup(
-      gpu->device,
-      &(WGPUBindGroupDescriptor){.layout = kernel->pipeline->layout,
-                                 .entryCount = (size_t)kernel->shader.bindings.count + 1,
-                                 .entries = entries});
+  WGPUBindGroup group = wgpuDeviceCreateBindGroup(gpu->device, &descriptor);
   gpu->base.counters.bind_groups++;
-  // Only a caller's buffer can be destroyed, or of another device.
-  wgops_status status = errors_collect(gpu, gpu->is_adopted ? WGOPS_INVALID : WGOPS_DEVICE_FAILED);
+  wgops_status status = errors_collect(gpu, if_invalid);
   if (status != WGOPS_OK) wgpuBindGroupRelease(group);
   *out_group = status == WGOPS_OK ? group : NULL;
   return status;
+}
+
+// Only a caller's buffer can be destroyed, or of another device.
+wgops_status bind_kernel(gpu *gpu, const gpu_kernel *kernel, const WGPUBindGroupEntry *entries,
+                         WGPUBindGroup *out_group) {
+  return create_bind_group(gpu, kernel->pipeline->layout, entries,
+                           kernel->shader.bindings.count + 1,
+                           gpu->is_adopted ? WGOPS_INVALID : WGOPS_DEVICE_FAILED, out_group);
 }
 
 // With no `key`, the bind group is not cached: that would keep a borrowed buffer alive.
@@ -57,7 +63,7 @@ static wgops_status bind_and_dispatch(gpu *gpu, const gpu_kernel *kernel, const 
   WGPUBindGroupEntry entries[MOST_BINDINGS + 1];
   describe_bindings(gpu, &kernel->shader, buffers, entries);
   if (gpu->bind_groups.count == MOST_BIND_GROUPS) clear_bind_groups(gpu);
-  TRY(create_bind_group(gpu, kernel, entries, &dispatch->bind_group));
+  TRY(bind_kernel(gpu, kernel, entries, &dispatch->bind_group));
   wgops_status status =
       key ? table_put(&gpu->bind_groups, key, key_bytes, dispatch->bind_group) : WGOPS_OK;
   bool is_cached = key && status == WGOPS_OK;
@@ -69,7 +75,7 @@ static wgops_status bind_and_dispatch(gpu *gpu, const gpu_kernel *kernel, const 
   return status;
 }
 
-wgops_status pipeline_launch(gpu *gpu, gpu_kernel *kernel, const buffer *buffers) {
+wgops_status queue_kernel(gpu *gpu, gpu_kernel *kernel, const buffer *buffers) {
   if (gpu->recording) return recording_note(gpu->recording, kernel, buffers);
   const pipeline *pipeline = kernel->pipeline;
   const shader *shader = &kernel->shader;

@@ -5,13 +5,12 @@
 
 enum { VECTOR = 16, VECTORS_PER_LINE = 8 };
 
-static wgops_status generate_copy(shader *shader) {
-  const int *knobs = shader->tuning.knobs;
-  shader_bind(shader, "copy_from", "vec4u", (shader_binding){.buffer = 0});
-  shader_bind(shader, "copy_to", "vec4u", (shader_binding){.buffer = 1, .writable = true});
-  shader_main(shader, knobs[WGOPS_WORKGROUP_SIZE],
-              code_of("copy_vectors(group, thread, %du);", knobs[WGOPS_VECTORS_PER_THREAD]).text);
-  return shader_finish(shader);
+static wgops_status create_copy(gpu *gpu, int workgroup_size, int vectors, gpu_kernel **out_copy) {
+  shader shader = {.target = &gpu->target};
+  shader_bind(&shader, "copy_from", "vec4u", (shader_binding){.buffer = 0});
+  shader_bind(&shader, "copy_to", "vec4u", (shader_binding){.buffer = 1, .writable = true});
+  shader_main(&shader, workgroup_size, code_of("copy_vectors(group, thread, %du);", vectors).text);
+  return gpu_kernel_create(gpu, &shader, out_copy);
 }
 
 wgops_status gpu_copy(wgops_device *device, int variant, const buffer *from, int64_t from_bytes,
@@ -19,11 +18,8 @@ wgops_status gpu_copy(wgops_device *device, int variant, const buffer *from, int
   gpu *gpu = gpu_of(device);
   int size = (int)min64(128 << variant % 3, gpu->target.max_workgroup_size);
   int vectors = 1 << variant / 3;
-  if (!gpu->copies[variant]) {
-    wgops_tuning tuning = {{[WGOPS_WORKGROUP_SIZE] = size, [WGOPS_VECTORS_PER_THREAD] = vectors}};
-    TRY(gpu_kernel_create(gpu, generate_copy, NULL, &tuning, &gpu->copies[variant]));
-  }
-  gpu_kernel *copy = (gpu_kernel *)gpu->copies[variant];
+  if (!gpu->copies[variant]) TRY(create_copy(gpu, size, vectors, &gpu->copies[variant]));
+  gpu_kernel *copy = gpu->copies[variant];
   shader *shader = &copy->shader;
   const profile *profile = &gpu->target.profile;
   int64_t bytes[] = {from_bytes, to_bytes};
@@ -44,30 +40,26 @@ wgops_status gpu_copy(wgops_device *device, int variant, const buffer *from, int
       shader->uniforms.items[side] = (uint32_t)share;
       shader->uniforms.items[2 + side] = (uint32_t)lengths[side];
     }
-    TRY(pipeline_launch(gpu, copy, (buffer[]){*from, *to}));
+    TRY(queue_kernel(gpu, copy, (buffer[]){*from, *to}));
   }
   return WGOPS_OK;
 }
 
 enum { SUM_THREADS = 256, SUMS_PER_ROUND = 128, ENOUGH_WORKGROUPS = 8192, MOST_ROUNDS = 1024 };
 
-static wgops_status generate_multiply_add(shader *shader) {
-  shader_bind(shader, "multiply_add_sink", "vec4f", (shader_binding){.writable = true});
-  shader_main(shader, SUM_THREADS, "multiply_add_rounds(thread);");
-  return shader_finish(shader);
-}
-
 wgops_status gpu_multiply_add(wgops_device *device, int64_t count, const buffer *sink) {
   gpu *gpu = gpu_of(device);
   if (!gpu->multiply_adds) {
-    TRY(gpu_kernel_create(gpu, generate_multiply_add, NULL, &(wgops_tuning){0},
-                          &gpu->multiply_adds));
+    shader shader = {.target = &gpu->target};
+    shader_bind(&shader, "multiply_add_sink", "vec4f", (shader_binding){.writable = true});
+    shader_main(&shader, SUM_THREADS, "multiply_add_rounds(thread);");
+    TRY(gpu_kernel_create(gpu, &shader, &gpu->multiply_adds));
   }
-  gpu_kernel *sums = (gpu_kernel *)gpu->multiply_adds;
+  gpu_kernel *sums = gpu->multiply_adds;
   int64_t shares = max64(count / SUM_THREADS / SUMS_PER_ROUND, 1);
   int64_t rounds = clamp64(shares / ENOUGH_WORKGROUPS, 1, MOST_ROUNDS);
   sums->shader.uniforms.items[0] = (uint32_t)rounds;
   sums->shader.workgroups = shares / rounds;
   sums->shader.work = sums->shader.workgroups * SUM_THREADS;
-  return pipeline_launch(gpu, sums, sink);
+  return queue_kernel(gpu, sums, sink);
 }

@@ -38,3 +38,17 @@ wgops_status errors_collect(gpu *gpu, wgops_status if_invalid) {
 wgops_status errors_if_lost(const gpu *gpu) {
   return *gpu->loss ? fail(WGOPS_DEVICE_FAILED, "the GPU was lost: %s", gpu->loss) : WGOPS_OK;
 }
+
+// Faults are static texts, so a device meets only a few.
+void errors_expect_fault(gpu *gpu, const char *fault) {
+  int at = 0;
+  while (at < MOST_FAULTS - 1 && gpu->faults[at] && gpu->faults[at] != fault) at++;
+  gpu->faults[at] = fault;
+}
+
+wgops_status errors_if_faulted(const gpu *gpu, uint32_t code) {
+  if (!code) return WGOPS_OK;
+  int at = 0;
+  while (at < MOST_FAULTS - 1 && gpu->faults[at + 1] && fault_code(gpu->faults[at]) != code) at++;
+  return fail(WGOPS_BAD_VALUE, "%s", gpu->faults[at]);
+}

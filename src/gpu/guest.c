@@ -15,12 +15,10 @@ wgops_status require_adopted(wgops_device *device) {
 
 // A copy's destroyed buffer is noticed only by the submit, which aborts. Binding it tells at once.
 static wgops_status check_bindable(gpu *gpu, WGPUBuffer handle) {
-  WGPUBindGroupLayoutEntry slot = {.visibility = WGPUShaderStage_Compute,
-                                   .buffer.type = WGPUBufferBindingType_ReadOnlyStorage};
+  WGPUBindGroupLayoutEntry slot = layout_entry(0, storage_type(false));
   WGPUBindGroupEntry entry = {.buffer = handle, .size = WORD};
   errors_watch(gpu);
-  WGPUBindGroupLayout layout = wgpuDeviceCreateBindGroupLayout(
-      gpu->device, &(WGPUBindGroupLayoutDescriptor){.entryCount = 1, .entries = &slot});
+  WGPUBindGroupLayout layout = create_layout(gpu, &slot, 1);
   wgpuBindGroupRelease(wgpuDeviceCreateBindGroup(
       gpu->device,
       &(WGPUBindGroupDescriptor){.layout = layout, .entryCount = 1, .entries = &entry}));

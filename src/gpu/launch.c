@@ -5,60 +5,58 @@
 #include "gpu/loose.h"
 #include "gpu/runtime.h"
 
-// Faults are static texts, so a device meets only a few.
-static void remember_fault(gpu *gpu, const char *fault) {
-  int at = 0;
-  while (at < MOST_FAULTS - 1 && gpu->faults[at] && gpu->faults[at] != fault) at++;
-  gpu->faults[at] = fault;
-}
-
-static wgops_status create(gpu *gpu, wgops_status (*generate)(shader *shader), const shader *blank,
-                           bool may_defer, executable **out_executable) {
+// Takes over the shader, also if `status` says that writing it failed.
+static wgops_status create(gpu *gpu, shader *written, wgops_status status, bool may_defer,
+                           gpu_kernel **out_kernel) {
   gpu_kernel *made = calloc(1, sizeof *made);
-  if (!made) return fail_no_memory();
+  if (!made) {
+    shader_free(written);
+    return fail_no_memory();
+  }
+  made->shader = *written;
   shader *shader = &made->shader;
-  *shader = *blank;
-  made->asked = blank->tuning;
-  wgops_status status = generate(shader);
   if (status == WGOPS_OK) status = pipeline_acquire(gpu, shader, &made->pipeline);
   if (status == WGOPS_OK && !may_defer) status = gpu_compile_pending(&gpu->base);
   if (status != WGOPS_OK) {
-    gpu_discard(&gpu->base, &made->base);
+    gpu_kernel_free(gpu, made);
     return status;
   }
   text_free(&shader->source);
   text_free(&shader->declarations);
-  for (int i = 0; i < shader->faults.count; i++) remember_fault(gpu, shader->faults.items[i]);
+  for (int i = 0; i < shader->faults.count; i++) errors_expect_fault(gpu, shader->faults.items[i]);
   made->base = (executable){.name = shader->name,
                             .source = text_string(&made->pipeline->source),
                             .tuning = shader->tuning};
   memcpy(made->base.choices, shader->choices, sizeof shader->choices);
-  *out_executable = &made->base;
+  *out_kernel = made;
   return WGOPS_OK;
 }
 
-wgops_status gpu_kernel_create(gpu *gpu, wgops_status (*generate)(shader *shader),
-                               const kernel *kernel, const wgops_tuning *tuning,
-                               executable **out_executable) {
-  shader blank = {.target = &gpu->target, .kernel = kernel, .tuning = *tuning};
-  return create(gpu, generate, &blank, false, out_executable);
+wgops_status gpu_kernel_create(gpu *gpu, shader *written, gpu_kernel **out_kernel) {
+  return create(gpu, written, shader_finish(written), false, out_kernel);
 }
 
 wgops_status gpu_prepare(wgops_device *device, const kernel *kernel, const wgops_tuning *tuning,
                          executable **out_executable) {
-  gpu *gpu = gpu_of(device);
-  shader blank = {.target = &gpu->target, .kernel = kernel, .tuning = *tuning};
-  return create(gpu, shader_generate, &blank, true, out_executable);
+  shader shader = {.target = &gpu_of(device)->target, .kernel = kernel, .tuning = *tuning};
+  gpu_kernel *made = NULL;
+  TRY(create(gpu_of(device), &shader, shader_generate(&shader), true, &made));
+  made->asked = *tuning;
+  *out_executable = &made->base;
+  return WGOPS_OK;
 }
 
-void gpu_discard(wgops_device *device, executable *executable) {
-  gpu_kernel *kernel = (gpu_kernel *)executable;
-  if (kernel->loose) gpu_discard(device, &kernel->loose->base);
-  // A new pipeline could get this one's address.
-  gpu_of(device)->batch.pipeline = NULL;
+void gpu_kernel_free(gpu *gpu, gpu_kernel *kernel) {
+  if (!kernel) return;
+  gpu_kernel_free(gpu, kernel->loose);
+  gpu->batch.pipeline = NULL;  // A new pipeline could get this one's address.
   pipeline_release(kernel->pipeline);
   shader_free(&kernel->shader);
   free(kernel);
+}
+
+void gpu_discard(wgops_device *device, executable *executable) {
+  gpu_kernel_free(gpu_of(device), (gpu_kernel *)executable);
 }
 
 static bool find_loose_moves(const kernel *kernel, const buffer *buffers, bool *out_loose) {
@@ -76,12 +74,12 @@ static bool find_loose_moves(const kernel *kernel, const buffer *buffers, bool *
 static wgops_status fit_to_buffers(gpu *gpu, const buffer *buffers, gpu_kernel **kernel) {
   gpu_kernel *usual = *kernel;
   shader blank = {.target = &gpu->target, .kernel = usual->shader.kernel, .tuning = usual->asked};
-  if (!blank.kernel || !find_loose_moves(blank.kernel, buffers, blank.loose)) return WGOPS_OK;
+  if (!find_loose_moves(blank.kernel, buffers, blank.loose)) return WGOPS_OK;
   if (!usual->loose || memcmp(usual->loose->shader.loose, blank.loose, sizeof blank.loose) != 0) {
-    executable *variant = NULL;
-    TRY(create(gpu, shader_generate, &blank, false, &variant));
-    if (usual->loose) gpu_discard(&gpu->base, &usual->loose->base);
-    usual->loose = (gpu_kernel *)variant;
+    gpu_kernel *variant = NULL;
+    TRY(create(gpu, &blank, shader_generate(&blank), false, &variant));
+    gpu_kernel_free(gpu, usual->loose);
+    usual->loose = variant;
   }
   shader *shader = &usual->loose->shader;
   for (int i = 0; i < shader->bindings.count; i++) {
@@ -105,5 +103,5 @@ wgops_status gpu_launch(wgops_device *device, executable *executable, const buff
     const shader_blank *blank = &shader->blanks.items[i];
     shader->uniforms.items[blank->word] = (uint32_t)(scalars[blank->scalar] >> 32 * blank->half);
   }
-  return pipeline_launch(gpu_of(device), kernel, buffers);
+  return queue_kernel(gpu_of(device), kernel, buffers);
 }

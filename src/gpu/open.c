@@ -81,20 +81,16 @@ static wgops_status create_own_buffer(gpu *gpu, buffer *out_buffer) {
   return gpu_allocate(&gpu->base, BYTES, &out_buffer->memory);
 }
 
-static wgops_status generate_probe(shader *shader) {
-  shader_bind(shader, "found", "u32", (shader_binding){.writable = true});
-  shader_main(shader, 1,
+static wgops_status probe_habits(gpu *gpu) {
+  shader shader = {.target = &gpu->target, .workgroups = 1};
+  shader_bind(&shader, "found", "u32", (shader_binding){.writable = true});
+  shader_main(&shader, 1,
               "found[0] = u32(probe_fma(group)); found[1] = u32(probe_halves(group)); "
               "found[2] = u32(probe_exp2(group));");
-  shader->workgroups = 1;
-  return shader_finish(shader);
-}
-
-static wgops_status probe_habits(gpu *gpu) {
-  executable *probe = NULL;
-  TRY(gpu_kernel_create(gpu, generate_probe, NULL, &(wgops_tuning){0}, &probe));
-  wgops_status status = gpu_launch(&gpu->base, probe, &gpu->scratch_buffer, NULL);
-  gpu_discard(&gpu->base, probe);
+  gpu_kernel *probe = NULL;
+  TRY(gpu_kernel_create(gpu, &shader, &probe));
+  wgops_status status = queue_kernel(gpu, probe, &gpu->scratch_buffer);
+  gpu_kernel_free(gpu, probe);
   TRY(status);
   uint32_t found[3];
   TRY(gpu_read(&gpu->base, &gpu->scratch_buffer, found, sizeof found));
@@ -139,10 +135,8 @@ static wgops_status equip(gpu *gpu, bool default_limits) {
 static void gpu_close(wgops_device *device) {
   gpu *gpu = gpu_of(device);
   if (gpu->device && batch_submit(gpu) == WGOPS_OK) native_wait(gpu->device, NULL);
-  for (int i = 0; i < GPU_COPY_VARIANTS; i++) {
-    if (gpu->copies[i]) gpu_discard(device, gpu->copies[i]);
-  }
-  if (gpu->multiply_adds) gpu_discard(device, gpu->multiply_adds);
+  for (int i = 0; i < GPU_COPY_VARIANTS; i++) gpu_kernel_free(gpu, gpu->copies[i]);
+  gpu_kernel_free(gpu, gpu->multiply_adds);
   pipeline_release_pending(gpu);
   pipeline_clear_caches(gpu);
   for (int i = 0; i < STAGE_COUNT; i++) {

@@ -7,21 +7,11 @@
 
 enum { MOST_PIPELINES = 1024 };
 
-static WGPUBindGroupLayout create_layout(const gpu *gpu, const shader *shader) {
-  WGPUBindGroupLayoutEntry entries[MOST_BINDINGS + 1];
-  entries[0] = (WGPUBindGroupLayoutEntry){
-      .visibility = WGPUShaderStage_Compute,
-      .buffer = {.type = WGPUBufferBindingType_Uniform, .hasDynamicOffset = true}};
-  for (int i = 0; i < shader->bindings.count; i++) {
-    entries[i + 1] = (WGPUBindGroupLayoutEntry){
-        .binding = (uint32_t)i + 1,
-        .visibility = WGPUShaderStage_Compute,
-        .buffer.type = shader->bindings.items[i].writable ? WGPUBufferBindingType_Storage
-                                                          : WGPUBufferBindingType_ReadOnlyStorage};
-  }
+WGPUBindGroupLayout create_layout(const gpu *gpu, const WGPUBindGroupLayoutEntry *entries,
+                                  int count) {
   return wgpuDeviceCreateBindGroupLayout(
-      gpu->device, &(WGPUBindGroupLayoutDescriptor){
-                       .entryCount = (size_t)shader->bindings.count + 1, .entries = entries});
+      gpu->device,
+      &(WGPUBindGroupLayoutDescriptor){.entryCount = (size_t)count, .entries = entries});
 }
 
 WGPUComputePipeline create_pipeline(const gpu *gpu, const char *source, WGPUBindGroupLayout layout,
@@ -44,8 +34,14 @@ WGPUComputePipeline create_pipeline(const gpu *gpu, const char *source, WGPUBind
 static wgops_status start(gpu *gpu, const shader *shader, pipeline *pipeline) {
   text_add(&pipeline->source, "%s", text_string(&shader->source));
   TRY(wgsl_link(&pipeline->source));
+  WGPUBindGroupLayoutEntry entries[MOST_BINDINGS + 1] = {
+      layout_entry(0, WGPUBufferBindingType_Uniform)};
+  entries[0].buffer.hasDynamicOffset = true;
+  for (int i = 0; i < shader->bindings.count; i++) {
+    entries[i + 1] = layout_entry(i + 1, storage_type(shader->bindings.items[i].writable));
+  }
   errors_watch(gpu);
-  pipeline->layout = create_layout(gpu, shader);
+  pipeline->layout = create_layout(gpu, entries, shader->bindings.count + 1);
   pipeline->id = (uint64_t)++gpu->base.counters.pipelines;
   TRY(errors_collect(gpu, WGOPS_DEVICE_FAILED));
   pipeline->references++;

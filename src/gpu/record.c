@@ -68,7 +68,7 @@ static wgops_status bind_dispatches(wgops_recording *recording, WGPUBuffer unifo
                          uniform_bytes(shader));
     TRY(errors_collect(gpu, WGOPS_DEVICE_FAILED));
     noted->entries[0].buffer = uniforms;
-    TRY(create_bind_group(gpu, noted->kernel, noted->entries, &noted->bind_group));
+    TRY(bind_kernel(gpu, noted->kernel, noted->entries, &noted->bind_group));
   }
   return WGOPS_OK;
 }

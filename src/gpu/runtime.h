@@ -83,7 +83,7 @@ typedef struct gpu {
   table pipelines, bind_groups;
   struct pipeline *pending[MOST_PENDING];  // Not yet compiled.
   int pending_count;
-  executable *copies[GPU_COPY_VARIANTS], *multiply_adds;
+  struct gpu_kernel *copies[GPU_COPY_VARIANTS], *multiply_adds;
 
   WGPUQuerySet timestamps;  // NULL where the device has none.
   buffer scratch_buffer;    // For timestamps and the probe.
@@ -115,6 +115,9 @@ void errors_watch(gpu *gpu);
 // What went wrong since errors_watch(). A mistake in the calls gives `if_invalid`.
 wgops_status errors_collect(gpu *gpu, wgops_status if_invalid);
 wgops_status errors_if_lost(const gpu *gpu);
+// A fault's text is remembered, and then found by the fault_code() that a shader writes.
+void errors_expect_fault(gpu *gpu, const char *fault);
+wgops_status errors_if_faulted(const gpu *gpu, uint32_t code);
 
 // ---- batch.c
 
@@ -172,7 +175,18 @@ typedef struct pipeline {
   text source;
 } pipeline;
 
-// Errors go to the scope that the caller watches.
+static inline WGPUBindGroupLayoutEntry layout_entry(int number, WGPUBufferBindingType type) {
+  return (WGPUBindGroupLayoutEntry){
+      .binding = (uint32_t)number, .visibility = WGPUShaderStage_Compute, .buffer.type = type};
+}
+
+static inline WGPUBufferBindingType storage_type(bool writable) {
+  return writable ? WGPUBufferBindingType_Storage : WGPUBufferBindingType_ReadOnlyStorage;
+}
+
+// The errors of these two go to the scope that the caller watches.
+WGPUBindGroupLayout create_layout(const gpu *gpu, const WGPUBindGroupLayoutEntry *entries,
+                                  int count);
 WGPUComputePipeline create_pipeline(const gpu *gpu, const char *source, WGPUBindGroupLayout layout,
                                     WGPUProgrammableStageDescriptor stage);
 wgops_status pipeline_acquire(gpu *gpu, const shader *shader, pipeline **out_pipeline);
@@ -200,18 +214,20 @@ static inline uint32_t uniform_bytes(const shader *shader) {
 // Gives an entry for the uniforms and one for each binding.
 void describe_bindings(const gpu *gpu, const shader *shader, const buffer *buffers,
                        WGPUBindGroupEntry *out_entries);
-wgops_status create_bind_group(gpu *gpu, const gpu_kernel *kernel,
-                               const WGPUBindGroupEntry *entries, WGPUBindGroup *out_group);
+wgops_status create_bind_group(gpu *gpu, WGPUBindGroupLayout layout,
+                               const WGPUBindGroupEntry *entries, int count,
+                               wgops_status if_invalid, WGPUBindGroup *out_group);
+wgops_status bind_kernel(gpu *gpu, const gpu_kernel *kernel, const WGPUBindGroupEntry *entries,
+                         WGPUBindGroup *out_group);
 // Queues the kernel, with uniforms and bindings as they now stand in its shader.
-wgops_status pipeline_launch(gpu *gpu, gpu_kernel *kernel, const buffer *buffers);
+wgops_status queue_kernel(gpu *gpu, gpu_kernel *kernel, const buffer *buffers);
 void clear_bind_groups(gpu *gpu);
 
 // ---- launch.c
 
-// Has `generate` write a shader, and compiles it.
-wgops_status gpu_kernel_create(gpu *gpu, wgops_status (*generate)(shader *shader),
-                               const kernel *kernel, const wgops_tuning *tuning,
-                               executable **out_executable);
+// Finishes and compiles a shader that was written without a kernel, and takes it over.
+wgops_status gpu_kernel_create(gpu *gpu, shader *written, gpu_kernel **out_kernel);
+void gpu_kernel_free(gpu *gpu, gpu_kernel *kernel);
 wgops_status gpu_prepare(wgops_device *device, const kernel *kernel, const wgops_tuning *tuning,
                          executable **out_executable);
 void gpu_discard(wgops_device *device, executable *executable);

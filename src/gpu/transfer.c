@@ -92,22 +92,8 @@ static wgops_status write_piece(gpu *gpu, stage *stage, const gpu_memory *to, in
   return WGOPS_OK;
 }
 
-wgops_status gpu_write(wgops_device *device, const buffer *to, const void *data, int64_t bytes) {
-  gpu *gpu = gpu_of(device);
-  gpu_memory *memory = memory_of(to);
-  TRY(check_copyable(gpu, memory, WGPUBufferUsage_CopyDst, "CopyDst"));
-  if (memory->bits % 32) {
-    return fail(WGOPS_UNSUPPORTED,
-                "WebGPU writes whole words, and this wrapped tensor ends within one; "
-                "fill it with the Identity operator");
-  }
-  if (bytes > SMALL_WRITE || memory->rest) {
-    for (int64_t at = 0; at < bytes; at += PIECE) {
-      stage *stage = &gpu->uploads[gpu->batch.number % STAGE_COUNT];
-      TRY(write_piece(gpu, stage, memory, at, data, min64(PIECE, bytes - at)));
-    }
-    return WGOPS_OK;
-  }
+static wgops_status write_through_queue(gpu *gpu, gpu_memory *memory, const void *data,
+                                        int64_t bytes) {
   // The queue writes ahead of the next submit, and so ahead of the whole present batch.
   TRY(submit_uses_of(gpu, memory));
   memory->last_batch = gpu->batch.number;
@@ -122,7 +108,24 @@ wgops_status gpu_write(wgops_device *device, const buffer *to, const void *data,
     wgpuQueueWriteBuffer(gpu->queue, memory->handle, whole, &rest, sizeof rest);
   }
   TRY(errors_collect(gpu, WGOPS_DEVICE_FAILED));
-  return gpu_end_run(device);
+  return gpu_end_run(&gpu->base);
+}
+
+wgops_status gpu_write(wgops_device *device, const buffer *to, const void *data, int64_t bytes) {
+  gpu *gpu = gpu_of(device);
+  gpu_memory *memory = memory_of(to);
+  TRY(check_copyable(gpu, memory, WGPUBufferUsage_CopyDst, "CopyDst"));
+  if (memory->bits % 32) {
+    return fail(WGOPS_UNSUPPORTED,
+                "WebGPU writes whole words, and this wrapped tensor ends within one; "
+                "fill it with the Identity operator");
+  }
+  if (bytes <= SMALL_WRITE && !memory->rest) return write_through_queue(gpu, memory, data, bytes);
+  for (int64_t at = 0; at < bytes; at += PIECE) {
+    stage *stage = &gpu->uploads[gpu->batch.number % STAGE_COUNT];
+    TRY(write_piece(gpu, stage, memory, at, data, min64(PIECE, bytes - at)));
+  }
+  return WGOPS_OK;
 }
 
 static wgops_status request_piece(gpu *gpu, const buffer *from, int64_t piece, int64_t total) {
@@ -165,10 +168,7 @@ wgops_status gpu_read(wgops_device *device, const buffer *from, void *out_data, 
   }
   gpu->may_have_faulted = false;
   gpu->batch.backlog = 0;
-  if (!fault) return WGOPS_OK;
-  int at = 0;
-  while (at < MOST_FAULTS - 1 && gpu->faults[at + 1] && fault_code(gpu->faults[at]) != fault) at++;
-  return fail(WGOPS_BAD_VALUE, "%s", gpu->faults[at]);
+  return errors_if_faulted(gpu, fault);
 }
 
 // Reading back a word is the one wait that every WebGPU implementation has.

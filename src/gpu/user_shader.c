@@ -112,23 +112,6 @@ static wgops_status explain_failure(wgops_status status, const char *file_name) 
               cause ? cause : report);
 }
 
-static WGPUBindGroupLayout create_layout(const gpu *gpu, const wgops_shader_options *options) {
-  WGPUBindGroupLayoutEntry entries[MOST_BINDINGS];
-  for (int i = 0; i < options->binding_count; i++) {
-    const wgops_binding *binding = &options->bindings[i];
-    WGPUBufferBindingType storage = is_writable(options->source, binding->number)
-                                        ? WGPUBufferBindingType_Storage
-                                        : WGPUBufferBindingType_ReadOnlyStorage;
-    entries[i] = (WGPUBindGroupLayoutEntry){
-        .binding = (uint32_t)binding->number,
-        .visibility = WGPUShaderStage_Compute,
-        .buffer.type = binding->tensor ? storage : WGPUBufferBindingType_Uniform};
-  }
-  return wgpuDeviceCreateBindGroupLayout(
-      gpu->device, &(WGPUBindGroupLayoutDescriptor){.entryCount = (size_t)options->binding_count,
-                                                    .entries = entries});
-}
-
 static wgops_status bind(wgops_shader *shader, const wgops_shader_options *options,
                          WGPUBindGroupLayout layout) {
   gpu *gpu = shader->gpu;
@@ -149,12 +132,8 @@ static wgops_status bind(wgops_shader *shader, const wgops_shader_options *optio
     entries[i].buffer = shader->uniforms[i];
     wgpuQueueWriteBuffer(gpu->queue, shader->uniforms[i], 0, padded, sizeof padded);
   }
-  errors_watch(gpu);
-  shader->bind_group = wgpuDeviceCreateBindGroup(
-      gpu->device,
-      &(WGPUBindGroupDescriptor){
-          .layout = layout, .entryCount = (size_t)options->binding_count, .entries = entries});
-  return errors_collect(gpu, WGOPS_INVALID);
+  return create_bind_group(gpu, layout, entries, options->binding_count, WGOPS_INVALID,
+                           &shader->bind_group);
 }
 
 static wgops_status compile(wgops_shader *shader, const wgops_shader_options *options) {
@@ -164,8 +143,15 @@ static wgops_status compile(wgops_shader *shader, const wgops_shader_options *op
     constants[i] = (WGPUConstantEntry){.key = string_view(options->overrides[i].name),
                                        .value = options->overrides[i].value};
   }
+  WGPUBindGroupLayoutEntry entries[MOST_BINDINGS];
+  for (int i = 0; i < options->binding_count; i++) {
+    int number = options->bindings[i].number;
+    WGPUBufferBindingType storage = storage_type(is_writable(options->source, number));
+    entries[i] =
+        layout_entry(number, options->bindings[i].tensor ? storage : WGPUBufferBindingType_Uniform);
+  }
   errors_watch(gpu);
-  WGPUBindGroupLayout layout = create_layout(gpu, options);
+  WGPUBindGroupLayout layout = create_layout(gpu, entries, options->binding_count);
   shader->pipeline = create_pipeline(
       gpu, options->source, layout,
       (WGPUProgrammableStageDescriptor){.entryPoint = string_view(options->entry),
