@@ -8,7 +8,7 @@
 
 #include "core/tensor.h"
 #include "export/manifest.h"
-#include "gpu/shader.h"
+#include "gpu/generate/shader.h"
 #include "ops/lower.h"
 
 extern const char javascript_source[];  // From cmake/embed.cmake.

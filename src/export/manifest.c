@@ -3,8 +3,8 @@
 #include "core/dtype.h"
 #include "core/numbers.h"
 #include "core/shape.h"
-#include "gpu/library.h"
-#include "gpu/shader.h"
+#include "gpu/generate/library.h"
+#include "gpu/generate/shader.h"
 
 enum { FORMAT = 1 };
 

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "gpu/loose.h"
+#include "gpu/generate/loose.h"
 #include "gpu/runtime.h"
 
 // Takes over the shader, also if `status` says that writing it failed.

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "core/team.h"
-#include "gpu/library.h"
+#include "gpu/generate/library.h"
 #include "gpu/runtime.h"
 
 enum { MOST_PIPELINES = 1024 };

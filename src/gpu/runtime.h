@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/table.h"
+#include "gpu/generate/shader.h"
 #include "gpu/native.h"
-#include "gpu/shader.h"
 
 enum {
   WORD = 4,
