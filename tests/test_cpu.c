@@ -261,8 +261,8 @@ static void computes_every_primitive(void **state) {
 
 // Blocks with no extreme value take a shorter way, which random bits would never reach.
 static void computes_moderate_values(void **state) {
-  const primitive prims[] = {PRIM_EXP, PRIM_EXPM1, PRIM_LOG, PRIM_LOG1P, PRIM_SQRT,
-                             PRIM_SIN, PRIM_COS,   PRIM_TAN, PRIM_POW,   PRIM_REM};
+  const primitive prims[] = {PRIM_EXP, PRIM_EXPM1, PRIM_LOG, PRIM_LOG1P, PRIM_SQRT, PRIM_SIN,
+                             PRIM_COS, PRIM_TAN,   PRIM_POW, PRIM_REM,   PRIM_ASIN, PRIM_ACOS};
   enum { COUNT = 20000 };
   for (int p = 0; p < COUNT_OF(prims); p++) {
     sketch sketch;
@@ -297,19 +297,27 @@ static void chains_primitives(void **state) {
   }
 }
 
+static int add_cast(sketch *sketch, int value, wgops_dtype to) {
+  return add(sketch, (operation){.prim = PRIM_CAST, .dtype = to}, value, 0, 0);
+}
+
 // `inputs` has the instruction for each operand that has been met, or -1.
-static int add_pattern(sketch *sketch, const pattern *pattern, wgops_dtype dtype, int *inputs) {
+static int add_pattern(sketch *sketch, const fusion *fusion, const pattern *pattern, int *inputs) {
+  wgops_dtype dtype = fusion->dtype;
   if (!pattern->args[0]) {
     int *input = &inputs[pattern->operand];
-    return *input = *input < 0 ? add_input(sketch, dtype) : *input;
+    if (*input >= 0) return *input;
+    return *input = pattern->operand < fusion->form.casts
+                        ? add_cast(sketch, add_input(sketch, fusion->form.from), dtype)
+                        : add_input(sketch, dtype);
   }
   primitive prim = pattern->prim;
   int args[MAX_ARGS] = {0};
   for (int k = 0; k < primitives[prim].arg_count; k++) {
-    args[k] = add_pattern(sketch, pattern->args[k], pattern->from ? pattern->from : dtype, inputs);
+    args[k] = add_pattern(sketch, fusion, pattern->args[k], inputs);
   }
   bool compares = prim == PRIM_EQUAL || prim == PRIM_LESS || prim == PRIM_LESS_EQUAL;
-  operation op = {.prim = prim, .dtype = pattern->to ? pattern->to : compares ? WGOPS_BOOL : dtype};
+  operation op = {.prim = prim, .dtype = compares ? WGOPS_BOOL : dtype};
   return add(sketch, op, args[0], args[1], args[2]);
 }
 
@@ -327,9 +335,30 @@ static void fused_loops_match_their_parts(void **state) {
       sketch sketch;
       begin(&sketch, 1, &count);
       int inputs[MAX_OPERANDS] = {-1, -1, -1, -1, -1};
-      add_output(&sketch, add_pattern(&sketch, fusion->pattern, fusion->dtype, inputs));
+      int result = add_pattern(&sketch, fusion, fusion->pattern, inputs);
+      add_output(&sketch, fusion->form.to ? add_cast(&sketch, result, fusion->form.to) : result);
       check(*state, &sketch, (wgops_tuning){0});
     }
+  }
+}
+
+// There are enough points for a table. One output is a part of the other's function, and one
+// takes a second input, so that it must still be computed.
+static void tabulates_functions_of_halves(void **state) {
+  const wgops_dtype dtypes[] = {WGOPS_F16, WGOPS_BF16};
+  const operation divide = {.prim = PRIM_DIV, .dtype = WGOPS_F32};
+  for (int d = 0; d < COUNT_OF(dtypes); d++) {
+    sketch sketch;
+    begin(&sketch, 1, &(int64_t){(1 << 18) + 3});
+    int x = add_cast(&sketch, add_input(&sketch, dtypes[d]), WGOPS_F32), y = x;
+    operation three = {.prim = PRIM_CONSTANT, .dtype = WGOPS_F32, .immediate = 0x40400000};
+    int constant = add(&sketch, three, 0, 0, 0);
+    for (int i = 0; i < 5; i++) y = add(&sketch, divide, i % 2 ? x : constant, y, 0);
+    int rounded = add_cast(&sketch, y, dtypes[d]);
+    add_output(&sketch, rounded);
+    add_output(&sketch, add_cast(&sketch, rounded, WGOPS_F8E4M3FN));
+    add_output(&sketch, add(&sketch, divide, y, add_input(&sketch, WGOPS_F32), 0));
+    check(*state, &sketch, (wgops_tuning){0});
   }
 }
 
@@ -434,6 +463,18 @@ static void streams_ragged_rows(void **state) {
   check(*state, &sketch, (wgops_tuning){0});
 }
 
+static void spreads_rows_over_a_large_result(void **state) {
+  const int64_t widths[] = {2, 3, 8, 37};
+  for (int w = 0; w < COUNT_OF(widths); w++) {
+    sketch sketch;
+    begin(&sketch, 3, (int64_t[]){3, 50001 / widths[w], widths[w]});
+    int row = add(&sketch, (operation){.prim = PRIM_LOAD, .dtype = WGOPS_U64}, 0, 0, 0);
+    memcpy(sketch.accesses[row].strides, (int64_t[]){widths[w], 0, 1}, 3 * sizeof(int64_t));
+    add_output(&sketch, settle(&sketch, row));
+    check(*state, &sketch, (wgops_tuning){{[WGOPS_THREADS] = 1}});
+  }
+}
+
 static int open_device(void **state) {
   return (int)cpu_open(&(wgops_device_options){0}, (wgops_device **)state);
 }
@@ -450,8 +491,10 @@ int main(void) {
       cmocka_unit_test(computes_moderate_values),
       cmocka_unit_test(chains_primitives),
       cmocka_unit_test(fused_loops_match_their_parts),
+      cmocka_unit_test(tabulates_functions_of_halves),
       cmocka_unit_test(traverses_any_layout),
       cmocka_unit_test(streams_ragged_rows),
+      cmocka_unit_test(spreads_rows_over_a_large_result),
   };
 #ifdef __x86_64__
   const char *sets[] = {"portable", "avx2", "avx512"};

@@ -1,4 +1,6 @@
 // Reductions and scans in every way of dividing rows between threads and tiles.
+#include <string.h>
+
 #include "core/numbers.h"
 #include "support/trial.h"
 
@@ -126,6 +128,25 @@ static void long_rows_are_right_whole_or_cut(void **state) {
   }
 }
 
+// The loop that makes a row's terms also folds them, in blocks that overlap where it is ragged.
+static void rows_end_anywhere_in_a_block(void **state) {
+  const char *ops[] = {"ReduceSum", "ReduceMin",       "ReduceMax",
+                       "ReduceL1",  "ReduceSumSquare", "ArgMax"};
+  const wgops_dtype dtypes[] = {WGOPS_F32, WGOPS_F16, WGOPS_I8, WGOPS_U8};
+  const int64_t lengths[] = {31, 32, 33, 64, 65, 95, 131, 2081, 4200, 16390};
+  for (int round = 0; round < COUNT_OF(ops) * COUNT_OF(dtypes) * COUNT_OF(lengths); round++) {
+    trial t = trial_begin(round);
+    int op = round % COUNT_OF(ops), rest = round / COUNT_OF(ops);
+    wgops_dtype dtype = dtypes[rest % COUNT_OF(dtypes)];
+    wgops_shape shape = WGOPS_SHAPE(3, lengths[rest / COUNT_OF(dtypes)]);
+    bool only_compares = strstr(ops[op], "Max") || strstr(ops[op], "Min");
+    wgops_tensor *x = only_compares && random_int(0, 1) ? random_tensor(dtype, shape)
+                                                        : random_ordinary(dtype, shape);
+    wgops_op *along = OP(ops[op], INT_ATTR(ops[op][0] == 'A' ? "axis" : "axes", 1));
+    trial_finish(&t, APPLY(&t, along, trial_input(&t, x)), NULL, ON_CPUS);
+  }
+}
+
 // The divisors just past each row are zeros that the slice may leave out.
 static void only_real_points_fault(void **state) {
   enum { ROWS = 3, WIDTH = 41 };
@@ -152,6 +173,7 @@ int main(void) {
       cmocka_unit_test(points_are_stored_in_any_dtype),
       cmocka_unit_test(running_sums_take_any_axis_and_source),
       cmocka_unit_test(long_rows_are_right_whole_or_cut),
+      cmocka_unit_test(rows_end_anywhere_in_a_block),
       cmocka_unit_test(only_real_points_fault),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -189,7 +189,8 @@ void tile_load(worker *worker, int step, const target *home) {
   gather.size = load->size;
   gather.packed_bits = load->packed_bits;
   const placement *at = &gather.at;
-  if (!tile_is_inside(worker, load->source->access) || !find_terms(worker, load, &gather)) {
+  if ((load->has_window && !tile_is_inside(worker, load->source->access)) ||
+      !find_terms(worker, load, &gather)) {
     *result = (view){.data = (const char *)zeros};
   } else if (load->packed_bits) {
     target out = worker_place(worker, step, gather.by_row, gather.by_column, NULL);
@@ -264,5 +265,6 @@ void tile_store(worker *worker, const store *store, bool streams) {
   }
   expect(worker, home.data, at, size, 1);
   const view *value = worker_evaluate(worker, store->value, &home);
-  if (value->data != home.data) moves->copy(&home, value);
+  if (value->data != home.data)
+    (worker->program->spreads ? moves->repeat : moves->copy)(&home, value);
 }

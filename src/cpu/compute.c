@@ -61,6 +61,15 @@ static bool suits_rows(const worker *worker, const step *step, int64_t columns) 
          COST_OF_A_ROW + spare * (step->cost + 1) <= columns * COST_OF_A_PASS;
 }
 
+// Results that are folded and not kept must never be asked for again, so they must change with
+// every tile.
+static bool can_fold(const worker *worker, int index) {
+  const step *step = &worker->program->steps.items[index];
+  return worker->totals && index == worker->folded_step && step->folds &&
+         step->axes == (1U << worker->grid->rank) - 1 &&
+         rows_are_long(worker, worker->tile.columns);
+}
+
 // Lays an argument out for a loop over the whole of `out`, or over each of its rows.
 static inline view laid_out(worker *worker, int arg, const target *out, bool row_by_row) {
   const view *given = &worker->values[arg].view;
@@ -76,7 +85,8 @@ static inline view laid_out(worker *worker, int arg, const target *out, bool row
 
 void compute_loop(worker *worker, int index, const target *home) {
   const step *steps = worker->program->steps.items, *step = &steps[index];
-  bool by_row = false, by_column = false, flat = true;
+  const bool folds = can_fold(worker, index);
+  bool by_row = folds, by_column = folds, flat = true;
   for (int k = 0; k < step->arg_count; k++) {
     const view *arg = worker_evaluate(worker, step->args[k], NULL);
     by_row |= varies_by_row(arg);
@@ -88,7 +98,7 @@ void compute_loop(worker *worker, int index, const target *home) {
     const view *arg = &worker->values[step->args[k]].view;
     flat &= is_uniform(arg) || is_flat(arg, &out, steps[step->args[k]].size);
   }
-  bool row_by_row = has_gaps || (!flat && suits_rows(worker, step, out.columns));
+  bool row_by_row = has_gaps || folds || (!flat && suits_rows(worker, step, out.columns));
   operands in;
   in.constant = step->constant;
   in.table = step->table;
@@ -96,6 +106,9 @@ void compute_loop(worker *worker, int index, const target *home) {
   in.ahead = &worker->ahead;
   in.ahead_bytes = step->ahead_bytes;
   in.backlog = NULL;
+  in.totals = folds ? worker->totals : NULL;
+  in.keeps = step->uses > 1;
+  if (folds) worker->totals = NULL;
   for (int k = 0; k < step->arg_count; k++) {
     in.views[k] = laid_out(worker, step->args[k], &out, row_by_row);
     if (in.views[k].rows) in.scattered = &in.views[k];

@@ -3,14 +3,6 @@
 #include "core/dtype.h"
 #include "core/numbers.h"
 
-static int64_t points_along(const kernel *kernel, uint32_t axes) {
-  int64_t points = 1;
-  for (int axis = 0; axis < kernel->rank; axis++) {
-    if (axes >> axis & 1) points *= kernel->extents[axis];
-  }
-  return points;
-}
-
 // Loads of one buffer probably overlap, so only the first counts.
 static bool is_first_load(const kernel *kernel, int index) {
   for (int i = 0; i < index; i++) {
@@ -23,7 +15,7 @@ static bool is_first_load(const kernel *kernel, int index) {
 
 static bool loops_everywhere(const program *program, const step *step) {
   if (!step->loop || !step->uses ||
-      points_along(program->kernel, step->axes) < kernel_points(program->kernel))
+      kernel_points_along(program->kernel, step->axes) < kernel_points(program->kernel))
     return false;
   if (step->kind != STEP_SELECT) return true;
   const struct step *condition = &program->steps.items[step->args[0]];
@@ -37,7 +29,7 @@ static estimate estimate_work(const program *program) {
   estimate work = {.widest = 1};
   for (int i = 0; i < kernel->count; i++) {
     const instruction *instruction = &kernel->instructions[i];
-    int64_t count = points_along(kernel, instruction->axes);
+    int64_t count = kernel_points_along(kernel, instruction->axes);
     primitive prim = instruction->op.prim;
     work.computing += 0.02 * (double)(is_combining(prim) ? points : primitives[prim].cost * count);
     if (instruction->op.prim != PRIM_LOAD) continue;
@@ -49,7 +41,7 @@ static estimate estimate_work(const program *program) {
   }
   for (int i = 0; i < program->stores.count; i++) {
     const store *store = &program->stores.items[i];
-    work.bytes_written += points_along(kernel, store->source->axes) * store->bits / 8;
+    work.bytes_written += kernel_points_along(kernel, store->source->axes) * store->bits / 8;
   }
   for (int i = 0; i < program->steps.count; i++) {
     const step *step = &program->steps.items[i];
@@ -99,6 +91,10 @@ wgops_status estimate_job(const kernel *kernel, job *job, estimate *out_work) {
     share_prefetching(&job->program, work.bytes_read + (job->streams ? 0 : work.bytes_written),
                       work.cost);
   if (!job->threads) job->threads = default_threads(&work, job->team);
+  job->program.spreads =
+      work.bytes_written > max64(4 * work.bytes_read, (int64_t)job->threads << 20);
+  const double worth_balancing = 30000;  // Nanoseconds for each thread.
+  job->balances = job->threads > 1 && work.computing + work.moving > worth_balancing * job->threads;
   *out_work = work;
   return WGOPS_OK;
 }

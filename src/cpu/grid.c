@@ -21,7 +21,6 @@ static int transposed_axis(const kernel *kernel, const element_access *access) {
 }
 
 static void choose_row_axis(const kernel *kernel, grid *grid) {
-  enum { WORTH_A_TILE = 128 };
   for (int i = 0; i < kernel->count; i++) {
     const instruction *instruction = &kernel->instructions[i];
     if (instruction->op.prim != PRIM_LOAD) continue;
@@ -32,7 +31,9 @@ static void choose_row_axis(const kernel *kernel, grid *grid) {
   }
   const int64_t *extents = kernel->extents;
   int last = kernel->rank - 1, best = last - 1;
-  for (int axis = best - 1; axis >= 0 && extents[best] * extents[last] < WORTH_A_TILE; axis--) {
+  // Rows with gaps between them cost little if they are long.
+  int64_t worth_a_tile = extents[last] < BLOCK ? 128 : 1024;
+  for (int axis = best - 1; axis >= 0 && extents[best] * extents[last] < worth_a_tile; axis--) {
     if (extents[axis] > extents[best]) best = axis;
   }
   grid->row_axis = best;

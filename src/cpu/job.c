@@ -1,7 +1,16 @@
 #include "cpu/job.h"
 
+#include <stdatomic.h>
+
 #include "core/numbers.h"
 #include "core/team.h"
+
+// The units that a thread starts with. Others help once they have finished their own, since cores
+// differ in speed.
+typedef struct share {
+  _Atomic int64_t next;
+  int64_t end;
+} share;
 
 static void describe_knobs(job *job) {
   static const int tile_choices[] = {512, 1024, 2048, 4096, 8192, 16384, MAX_TILE, 0};
@@ -25,6 +34,7 @@ wgops_status job_prepare(job_planner *plan, const kernel *kernel, const wgops_tu
                 team);
   }
   TRY(plan(kernel, job));
+  job->share = job_take_scratch(job, sizeof(share));
   job->thread_bytes = round_up(job->own_bytes + worker_bytes(&job->program, &job->grid), 4096);
   describe_knobs(job);
   return WGOPS_OK;
@@ -47,39 +57,69 @@ typedef struct launch {
   const uint64_t *scalars;
   char *scratch;
   const char *fault;
-  int faulting_part;
+  int64_t faulting_unit;
 } launch;
 
-// The earliest part's fault wins, so that the message does not depend on timing.
-static void report_fault(launch *launch, int part, const char *fault) {
+// The earliest fault wins, so that the message does not depend on timing.
+static void report_fault(launch *launch, int64_t unit, const char *fault) {
 #pragma omp critical(wgops_fault)
-  if (!launch->fault || part < launch->faulting_part) {
+  if (!launch->fault || unit < launch->faulting_unit) {
     launch->fault = fault;
-    launch->faulting_part = part;
+    launch->faulting_unit = unit;
   }
 }
 
-static void run_part(void *context, int part) {
+static void run_units(launch *launch, const part *part, int64_t first, int64_t end) {
+  if (first < end) launch->job->run(part, first, end);
+  if (part->worker->fault) report_fault(launch, first, part->worker->fault);
+  part->worker->fault = NULL;
+}
+
+static share *share_of(const launch *launch, int thread) {
+  return (share *)(launch->scratch + thread * launch->job->thread_bytes + launch->job->share);
+}
+
+static void run_shares(launch *launch, const part *part, int own_thread) {
+  enum { TURNS = 16 };
+  const job *job = launch->job;
+  int64_t turn = ceil_div(job->unit_count, (int64_t)TURNS * job->threads);
+  for (int i = 0; i < job->threads; i++) {
+    share *share = share_of(launch, (own_thread + i) % job->threads);
+    while (share->next < share->end) {
+      int64_t first = atomic_fetch_add(&share->next, turn);
+      run_units(launch, part, first, min64(first + turn, share->end));
+      worker_forget(part->worker, ALL_AXES);
+    }
+  }
+}
+
+static void run_part(void *context, int thread) {
   launch *launch = context;
   const job *job = launch->job;
-  int64_t first = share_start(job->unit_count, part, job->threads);
-  int64_t end = share_start(job->unit_count, part + 1, job->threads);
-  if (first == end) return;
-  char *own = launch->scratch + part * job->thread_bytes;
+  char *own = launch->scratch + thread * job->thread_bytes;
   worker worker;
   worker.program = &job->program;
   worker.grid = &job->grid;
   worker.buffers = launch->buffers;
   worker.scalars = launch->scalars;
   worker_start(&worker, own + job->own_bytes);
-  job->run(&(struct part){job, job->plan, &worker, own}, first, end);
+  const part part = {job, job->plan, &worker, own};
+  if (job->balances) {
+    run_shares(launch, &part, thread);
+  } else {
+    run_units(launch, &part, share_start(job->unit_count, thread, job->threads),
+              share_start(job->unit_count, thread + 1, job->threads));
+  }
   if (job->streams) job->simd->moves->finish_streaming();
-  if (worker.fault) report_fault(launch, part, worker.fault);
 }
 
 const char *job_launch(const job *job, const buffer *buffers, const uint64_t *scalars,
                        void *scratch) {
   launch launch = {.job = job, .buffers = buffers, .scalars = scalars, .scratch = scratch};
+  for (int thread = 0; job->balances && thread < job->threads; thread++) {
+    *share_of(&launch, thread) = (share){share_start(job->unit_count, thread, job->threads),
+                                         share_start(job->unit_count, thread + 1, job->threads)};
+  }
   team_run(job->team, job->threads, run_part, &launch);
   return launch.fault;
 }

@@ -22,13 +22,13 @@ struct job {
 
   program program;
   grid grid;
-  bool streams;
+  bool streams, balances;  // The second says that threads help with each other's units.
   int64_t unit_count;
   const struct plan *plan;
   int64_t own_bytes;  // Of scratch memory, beside each worker's.
   void (*run)(const part *part, int64_t first_unit, int64_t end_unit);
 
-  int64_t thread_bytes;
+  int64_t share, thread_bytes;  // The first is an offset in each thread's own scratch memory.
   int thread_choices[32];
 };
 

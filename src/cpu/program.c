@@ -14,6 +14,13 @@ int program_add(program *program, step step) {
   return program->steps.count - 1;
 }
 
+void program_drop_args(program *program, const step *user) {
+  for (int k = 0; k < user->arg_count; k++) {
+    step *arg = &program->steps.items[user->args[k]];
+    if (--arg->uses == 0) program_drop_args(program, arg);
+  }
+}
+
 static loop *loop_of(const simd *simd, const operation *op, wgops_dtype operand) {
   switch (op->prim) {
     case PRIM_SELECT: return simd->arithmetic->select[floor_log2(tile_element_size(op->dtype))];
@@ -53,6 +60,7 @@ static int add_load(program *program, const instruction *instruction, const int 
                .size = tile_element_size(instruction->op.dtype),
                .axes = instruction->axes,
                .source = instruction,
+               .has_window = access_windowed_axes(program->kernel, access),
                .packed_bits = wgops_dtype_bits(instruction->op.dtype) % 8};
   load.arg_count = access->term_count;
   for (int t = 0; t < load.arg_count; t++) load.args[t] = steps_of[access->terms[t].position];
@@ -65,6 +73,17 @@ static int add_source(program *program, step_kind kind, const instruction *instr
                                      .axes = instruction->axes,
                                      .constant = (int64_t)instruction->op.immediate,
                                      .source = instruction});
+}
+
+// Equal constants share a step, so that a pattern can take them as one operand.
+static int add_constant(program *program, const instruction *instruction) {
+  for (int i = 0; i < program->steps.count; i++) {
+    const step *step = &program->steps.items[i];
+    if (step->kind == STEP_CONSTANT && step->source->op.dtype == instruction->op.dtype &&
+        step->source->op.immediate == instruction->op.immediate)
+      return i;
+  }
+  return add_source(program, STEP_CONSTANT, instruction);
 }
 
 static int add_combined(program *program, const instruction *instruction, int first_arg) {
@@ -93,7 +112,7 @@ static int add_instruction(program *program, const instruction *instruction, con
   const operation *op = &instruction->op;
   int first = instruction->args[0];
   switch (op->prim) {
-    case PRIM_CONSTANT: return add_source(program, STEP_CONSTANT, instruction);
+    case PRIM_CONSTANT: return add_constant(program, instruction);
     case PRIM_SCALAR: return add_source(program, STEP_SCALAR, instruction);
     case PRIM_INSIDE: return add_source(program, STEP_INSIDE, instruction);
     case PRIM_INDEX: return add_source(program, STEP_INDEX, instruction);
@@ -119,5 +138,6 @@ wgops_status program_build(const kernel *kernel, const simd *simd, program *out_
     TRY(out_program->status);
   }
   program_merge_steps(out_program);
-  return WGOPS_OK;
+  program_tabulate(out_program);
+  return out_program->status;
 }

@@ -31,10 +31,12 @@ typedef struct step {
   int cost;  // In simple operations, beyond those of a pass that does next to nothing.
   int64_t constant;
   const void *table;
+  bool folds;  // Whether the loop can also do the REDUCE that uses it.
   const char *fault;
   int ahead_bytes;            // Its share of prefetching the next tile, for each element.
   const instruction *source;  // Of a step that has an access, or is combined.
-  int packed_bits;            // Of a load whose elements are under a byte.
+  bool has_window;
+  int packed_bits;  // Of a load whose elements are under a byte.
 } step;
 
 typedef struct store {
@@ -49,6 +51,7 @@ typedef struct program {
   arena arena;
   wgops_status status;  // The first failure in building it.
   bool looks_ahead;     // Whether any step has `ahead_bytes`.
+  bool spreads;         // Whether it writes a large result from far less.
   LIST(step) steps;
   LIST(store) stores;
 } program;
@@ -60,6 +63,11 @@ wgops_status program_build(const kernel *kernel, const simd *simd, program *out_
 int program_add(program *program, step step);
 int program_add_cast(program *program, int value, wgops_dtype from, wgops_dtype to, unsigned mode);
 
+// Takes one use from each of a step's arguments, and so on from those that nothing needs then.
+void program_drop_args(program *program, const step *user);
+
+// Replaces costly functions of one 16-bit value with tables of their results.
+void program_tabulate(program *program);
 // Joins neighbouring steps wherever one loop does both, to save a pass over the tile.
 void program_merge_steps(program *program);
 

@@ -63,8 +63,7 @@ static const view *argument_of(const part *part, const stage *stage, int64_t num
   recall(part, stage, number);
   if (stage->kept) {
     target home = kept_tile(part, stage, number);
-    const view *value = worker_evaluate(part->worker, stage->argument, &home);
-    if (value->data != home.data) part->job->simd->moves->copy(&home, value);
+    worker_fill(part->worker, stage->argument, &home);
   }
   return worker_rows(part->worker, stage->argument);
 }
@@ -85,14 +84,26 @@ static void expect_stores(const part *part, const stage *stage) {
   }
 }
 
+// The loop that makes the argument may fold its rows on the way.
+static void fold_tile(const part *part, const stage *stage, int64_t number) {
+  worker *worker = part->worker;
+  char *totals = totals_at(part, stage, 0, number);
+  bool goes_down = part->plan->goes_down;
+  worker->totals = goes_down ? NULL : totals;
+  worker->folded_step = stage->argument;
+  const view *argument = argument_of(part, stage, number);
+  if (goes_down || worker->totals)
+    stage->fold(totals, argument, worker->tile.rows, worker->tile.columns);
+  worker->totals = NULL;
+}
+
 static void reduce(const part *part, const stage *stage) {
   const plan *plan = part->plan;
   const tile *tile = &part->worker->tile;
   int64_t width = plan->goes_down ? tile->columns : tile->rows;
   for (int64_t number = 0; number < plan->tiles; number++) {
     expect_stores(part, stage);
-    stage->fold(totals_at(part, stage, 0, number), argument_of(part, stage, number), tile->rows,
-                tile->columns);
+    fold_tile(part, stage, number);
     int64_t branch = number;
     for (int level = 0; level < plan->levels; level++, branch /= BRANCHES) {
       int64_t count = branch % BRANCHES + 1;

@@ -58,6 +58,8 @@ typedef struct operands {
   lookahead *ahead;
   int64_t ahead_bytes;  // For each element.
   backlog *backlog;     // If set, the loop works it off as it goes.
+  char *totals;         // If set, a loop that folds gives the total of each row here,
+  bool keeps;           // and need write its results only if this is set.
 } operands;
 
 // Returns whether an element faulted. Of rows shorter than a block, it reads and writes a whole
@@ -78,13 +80,21 @@ typedef struct pattern {
   const struct pattern *args[MAX_ARGS];
   primitive prim;
   int operand;
-  wgops_dtype from, to;  // Of a CAST.
 } pattern;
+
+// What a loop does around its pattern. A dtype that is left out leaves that part out.
+typedef struct form {
+  wgops_dtype from, to;  // It casts its first operands from one, and its result to the other.
+  int casts;             // How many operands.
+  primitive fold;        // It can also fold each row of its results, which are of dtype `folded`.
+  wgops_dtype folded;
+} form;
 
 // A loop that does a whole pattern. A list of them ends with an empty one.
 typedef struct fusion {
   const pattern *pattern;
   wgops_dtype dtype;  // Of the operands, but a SELECT passes on any of the same size.
+  form form;
   loop *loop;
 } fusion;
 
@@ -98,6 +108,8 @@ typedef struct cast_loops {
   loop *direct[WGOPS_DTYPE_END][WGOPS_DTYPE_END];  // From and to; NULL for rare pairs.
   loop *any_bit[4];                                // Whether a bit of `constant` is set.
   loop *look_up[4];                                // table[a uint8].
+  loop *look_up_wide[2];                           // table[a uint16].
+  int look_up_cost;                                // Of that, in simple operations.
   loop *look_up_f32;                               // table[the key of a float32], of bytes.
   loop *low_bits, *extend_sign;  // On bytes; `constant` is the mask, or the sign bit.
   // These keep a sticky last bit in place of rounding, so that a later cast rounds only once.
@@ -111,6 +123,8 @@ typedef struct move_loops {
   void (*copy)(const target *to, const view *from);
   // As `copy`, past the caches where it can. Call `finish_streaming` before others read.
   void (*stream)(const target *to, const view *from);
+  // As `copy`, from what is in a cache to part of a result too large for the near ones.
+  void (*repeat)(const target *to, const view *from);
   void (*finish_streaming)(void);
   // As `copy`, with each element displaced by its position times `stride` bytes. NOWHERE gives
   // zero, and so does a listed row that is NULL.

@@ -108,6 +108,11 @@ const view *worker_evaluate(worker *worker, int step, const target *home) {
   return &value->view;
 }
 
+void worker_fill(worker *worker, int step, const target *home) {
+  const view *value = worker_evaluate(worker, step, home);
+  if (value->data != home->data) worker->program->simd->moves->copy(home, value);
+}
+
 const view *worker_rows(worker *worker, int step) {
   const view *view = worker_evaluate(worker, step, NULL);
   if (view->step == worker->program->steps.items[step].size) return view;
@@ -129,6 +134,7 @@ void worker_start(worker *worker, void *scratch) {
   worker->free_slots = NULL;
   worker->fault = NULL;
   worker->stream = NULL;
+  worker->totals = NULL;
   worker->ahead.count = 0;
 }
 

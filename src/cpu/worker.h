@@ -30,6 +30,9 @@ typedef struct worker {
   // Where a step's value is to go past the caches. A loop that does so clears it.
   const target *stream;
   int streamed_step;
+  // Where the totals of a step's rows are to go. Again, a loop that does so clears it.
+  char *totals;
+  int folded_step;
 
   value *values;
   // Slots hold a tile of any dtype. Those given back form a list, and are the first to be reused.
@@ -49,6 +52,8 @@ static inline void worker_advance(worker *worker, uint32_t axes) {
 
 // The value of a step on this tile. Given `home`, it may be computed straight into that.
 const view *worker_evaluate(worker *worker, int step, const target *home);
+// Leaves it at `home` in any case.
+void worker_fill(worker *worker, int step, const target *home);
 // An evaluated step's value without gaps or repeats, as `rows` by `columns`.
 const view *worker_pack(worker *worker, int step, int64_t rows, int64_t columns);
 // The value of a step on the whole tile, with the elements of each row adjacent.

@@ -9,6 +9,10 @@ LOOP_OF_BLOCKS(F16_to_F32, F32)
 LOOP_OF_BLOCKS(F32_to_F16, F16)
 LOOP_OF_BLOCKS(F32_to_U8, U8)
 LOOP_OF_BLOCKS(F32_to_I8, I8)
+LOOP_OF_BLOCKS(U8_to_F32, F32)
+LOOP_OF_BLOCKS(I8_to_F32, F32)
+LOOP_OF_BLOCKS(U8_to_U32, U32)
+LOOP_OF_BLOCKS(I8_to_U32, U32)
 
 // ---- Integers ---------------------------------------------------------------------------------
 
@@ -18,8 +22,9 @@ LOOP_OF_BLOCKS(F32_to_I8, I8)
   CONVERT(I##narrow, U##wide) \
   CONVERT(U##wide, U##narrow)
 
-#define EACH_RESIZE(X) X(8, 16) X(8, 32) X(8, 64) X(16, 32) X(16, 64) X(32, 64)
+#define EACH_RESIZE(X) X(8, 16) X(8, 64) X(16, 32) X(16, 64) X(32, 64)
 EACH_RESIZE(RESIZE)
+CONVERT(U32, U8)
 
 #define BY_SIZE(T)                                         \
   UNARY(any_bit_##T, U8, T, (T)(x & (T)in->constant) != 0) \
@@ -29,6 +34,22 @@ BY_SIZE(U8)
 BY_SIZE(U16)
 BY_SIZE(U32)
 BY_SIZE(U64)
+
+// Results are joined into words, as there are fewer slots for stores than for anything else.
+#define WIDE_LOOK_UP(T)                                                                 \
+  BLOCK_LOOP(                                                                           \
+      look_up_wide_##T, T,                                                              \
+      UNROLLED for (int first = 0; first < LANES; first += 8 / (int)sizeof(T)) {        \
+        U64 word = 0;                                                                   \
+        UNROLLED for (int k = 0; k < 8 / (int)sizeof(T); k++) {                         \
+          word |= (U64)((const T *)in->table)[((const U16 *)in->data[0])[first + k]]    \
+                  << 8 * (int)sizeof(T) * k;                                            \
+        }                                                                               \
+        __asm__("" : "+r"(word)); /* Keeps the compiler from making vectors of this. */ \
+        memcpy(out + first, &word, sizeof word);                                        \
+      })
+WIDE_LOOK_UP(U8)
+WIDE_LOOK_UP(U16)
 
 UNARY(low_bits, U8, U8, x &(U8)in->constant)
 UNARY(extend_sign, U8, U8, (x ^ (U8)in->constant) - (U8)in->constant)
@@ -43,12 +64,12 @@ UNARY(extend_sign, U8, U8, (x ^ (U8)in->constant) - (U8)in->constant)
   X(U16, 0, UINT16_MAX)        \
   X(U64, 0, UINT64_MAX)        \
   X(I16, INT16_MIN, INT16_MAX) \
-  X(I32, INT32_MIN, INT32_MAX) \
   X(I64, INT64_MIN, INT64_MAX)
 EACH_PLAIN_INTEGER(WITH_FLOATS)
 WITH_FLOAT(U8, 0, UINT8_MAX, F64)
 WITH_FLOAT(I8, INT8_MIN, INT8_MAX, F64)
 WITH_FLOAT(U32, 0, UINT32_MAX, F64)
+WITH_FLOAT(I32, INT32_MIN, INT32_MAX, F64)
 
 #if defined(__AVX2__) && !defined(__AVX512F__)
 // There is only a signed conversion, which gives just the top bit for what is past its range.
@@ -58,18 +79,20 @@ INLINE __m256i saturate_unsigned(__m256 x) {
   return low | (high & _mm256_srai_epi32(low, 31)) | (__m256i)(x >= 0x1p32F);
 }
 
+INLINE __m256i saturate_signed(__m256 x) {
+  return (_mm256_cvttps_epi32(x) ^ (__m256i)(x >= 0x1p31F)) &
+         (__m256i)_mm256_cmp_ps(x, x, _CMP_ORD_Q);
+}
+
 CONVERT(U32, F32)
+CONVERT(I32, F32)
 VECTOR_LOOP(F32_to_U32, U32, F32,
             _mm256_storeu_si256((void *)(to + i), saturate_unsigned(_mm256_loadu_ps(from + i))))
 
-#define WIDEN_BYTES(T, widen)     \
-  VECTOR_LOOP(T##_to_F32, F32, T, \
-              _mm256_storeu_ps(to + i, _mm256_cvtepi32_ps(widen(_mm_loadu_si64(from + i)))))
-WIDEN_BYTES(U8, _mm256_cvtepu8_epi32)
-WIDEN_BYTES(I8, _mm256_cvtepi8_epi32)
+VECTOR_LOOP(F32_to_I32, I32, F32,
+            _mm256_storeu_si256((void *)(to + i), saturate_signed(_mm256_loadu_ps(from + i))))
 #else
-CONVERT(U8, F32)
-CONVERT(I8, F32)
+WITH_FLOAT(I32, INT32_MIN, INT32_MAX, F32)
 WITH_FLOAT(U32, 0, UINT32_MAX, F32)
 #endif
 
@@ -114,11 +137,13 @@ UNARY(look_up_f32, U8, U32,
 #define FLOAT_PAIRS(T, ...) BOTH_WAYS(T, F32) BOTH_WAYS(T, F64)
 
 const cast_loops FOR_THIS_ISA(casts) = {
-    .direct = {EACH_RESIZE(RESIZE_PAIRS) EACH_PLAIN_INTEGER(FLOAT_PAIRS) FLOAT_PAIRS(U8, )
-                   FLOAT_PAIRS(I8, ) FLOAT_PAIRS(U32, ) BOTH_WAYS(F32, F64) BOTH_WAYS(F32, F16)
-                       BOTH_WAYS(F32, BF16)},
+    .direct = {EACH_RESIZE(RESIZE_PAIRS) RESIZE_PAIRS(8, 32) EACH_PLAIN_INTEGER(FLOAT_PAIRS)
+                   FLOAT_PAIRS(U8, ) FLOAT_PAIRS(I8, ) FLOAT_PAIRS(U32, ) FLOAT_PAIRS(I32, )
+                       BOTH_WAYS(F32, F64) BOTH_WAYS(F32, F16) BOTH_WAYS(F32, BF16)},
     .any_bit = {any_bit_U8, any_bit_U16, any_bit_U32, any_bit_U64},
     .look_up = {look_up_U8, look_up_U16, look_up_U32, look_up_U64},
+    .look_up_wide = {look_up_wide_U8, look_up_wide_U16},
+    .look_up_cost = VECTOR_BYTES / 3,
     .look_up_f32 = look_up_f32,
     .low_bits = low_bits,
     .extend_sign = extend_sign,

@@ -23,6 +23,20 @@ typedef U16 F16;
         out[lane] = (Out)(result);         \
       })
 
+// ---- From bytes -------------------------------------------------------------------------------
+
+#if VECTOR_BYTES == 32
+#define WIDEN_BYTES(T, widen)                                                          \
+  VECTOR_BLOCK(T##_to_U32, U32, T,                                                     \
+               _mm256_storeu_si256((void *)(to + i), widen(_mm_loadu_si64(from + i)))) \
+  VECTOR_BLOCK(T##_to_F32, F32, T,                                                     \
+               _mm256_storeu_ps(to + i, _mm256_cvtepi32_ps(widen(_mm_loadu_si64(from + i)))))
+#else
+#define WIDEN_BYTES(T, widen) UNARY_BLOCK(T##_to_U32, U32, T, x) UNARY_BLOCK(T##_to_F32, F32, T, x)
+#endif
+WIDEN_BYTES(U8, _mm256_cvtepu8_epi32)
+WIDEN_BYTES(I8, _mm256_cvtepi8_epi32)
+
 // ---- To integers ------------------------------------------------------------------------------
 
 // NaN gives zero. `highest` may round up to a power of two, which is the first value past it.

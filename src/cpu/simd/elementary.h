@@ -34,6 +34,12 @@ INLINE F32 with_sign_of(F32 x, F32 positive) {
   return float_of(bits_of(positive) | (bits_of(x) & 0x80000000));
 }
 
+// Unlike `?:`, this never has the compiler repeat what follows it for each side.
+INLINE F32 where(bool condition, F32 x, F32 y) {
+  U32 mask = -(U32)condition;
+  return float_of((bits_of(x) & mask) | (bits_of(y) & ~mask));
+}
+
 INLINE F32 power_of_two(I32 exponent) { return float_of((U32)(exponent + 127) << 23); }
 
 // The whole number n nearest a product, and 2^(n + shift), which is zero or infinite at either end.
@@ -185,12 +191,31 @@ INLINE F32 atanh_f32(F32 x) {
   return with_sign_of(x, 0.5F * scaled_log1p(2 * a / (1 - a), 0));
 }
 
+// asin(|x|) up to a half, and beyond that acos(|x|) / 2.
+INLINE F32 small_arc(F32 x) {
+  F32 a = fabsf(x), rest = 0.5F - 0.5F * a, root = sqrtf(rest);
+  F32 square = a * a < rest ? a * a : rest, sine = a < root ? a : root;  // 0 <= square <= 1/4
+  return sine + sine * square *
+                    POLYNOMIAL(square, 0.166667521F, 0.0749529749F, 0.0454703793F, 0.0241795033F,
+                               0.0421663299F);
+}
+
+INLINE F32 asin_f32(F32 x) {
+  F32 arc = small_arc(x);
+  return with_sign_of(x, where(fabsf(x) > 0.5F, (F32)M_PI_2 - 2 * arc, arc));
+}
+
+INLINE F32 acos_f32(F32 x) {
+  F32 arc = with_sign_of(x, small_arc(x)), far_end = where(x < 0, (F32)M_PI, 0);
+  return where(fabsf(x) > 0.5F, far_end + 2 * arc, (F32)M_PI_2 - arc);
+}
+
 INLINE F32 atan_f32(F32 x) {
   F32 a = fabsf(x), t = a < 1 / a ? a : 1 / a, square = t * t;  // 0 <= t <= 1
   F32 tail = POLYNOMIAL(square, -0.333331525F, 0.199937731F, -0.142110556F, 0.106660046F,
                         -0.0755221397F, 0.0432118587F, -0.0163679272F, 0.00292069186F);
   F32 angle = t + t * square * tail;
-  return with_sign_of(x, a > 1 ? 1.57079633F - angle : angle);
+  return with_sign_of(x, a > 1 ? (F32)M_PI_2 - angle : angle);
 }
 
 INLINE F32 erf_f32(F32 x) {
@@ -276,11 +301,6 @@ INLINE F64 exponent_of_power(F32 x, F32 y) {
 
 INLINE bool is_tame_for_pow(F32 x, F32 y) {
   return (x > 0) & (x < INFINITY) & (fabsf(y) < INFINITY);
-}
-
-INLINE F32 where(bool condition, F32 x, F32 y) {
-  U32 mask = -(U32)condition;
-  return float_of((bits_of(x) & mask) | (bits_of(y) & ~mask));
 }
 
 // `size` is 2 to the exponent_of_power().

@@ -5,7 +5,6 @@
 enum {
   CHAINS = 4,  // Independent totals, which hide each other's latency.
   STRIDE = CHAINS * VECTOR_BYTES,
-  LONGEST_CHAIN = 64,  // Rounding errors grow with it.
 };
 
 // ---- Reductions -------------------------------------------------------------------------------
@@ -13,10 +12,11 @@ enum {
 // What changes nothing when it is combined with the row.
 INLINE vector neutral(primitive prim, wgops_dtype dtype, const char *row) {
   if (prim == PRIM_MIN || prim == PRIM_MAX) return broadcast(dtype, row);
-  if (dtype == WGOPS_F32) return broadcast(dtype, (char *)&(F32){prim == PRIM_MUL ? 1 : -0.0F});
-  if (dtype == WGOPS_F64) return broadcast(dtype, (char *)&(F64){prim == PRIM_MUL ? 1 : -0.0});
-  if (dtype == WGOPS_U32) return broadcast(dtype, (char *)&(U32){prim == PRIM_MUL});
-  return broadcast(dtype, (char *)&(U64){prim == PRIM_MUL});
+  if (prim == PRIM_ADD) return neutral_sum(dtype);
+  if (dtype == WGOPS_F32) return broadcast(dtype, (char *)&(F32){1});
+  if (dtype == WGOPS_F64) return broadcast(dtype, (char *)&(F64){1});
+  if (dtype == WGOPS_U32) return broadcast(dtype, (char *)&(U32){1});
+  return broadcast(dtype, (char *)&(U64){1});
 }
 
 INLINE vector fold_strides(primitive prim, wgops_dtype dtype, const char *data, int64_t bytes) {
@@ -90,13 +90,18 @@ INLINE void settle(wgops_dtype dtype, vector *settled, vector *recent) {
   *settled = sum;
 }
 
-#define SHIFTED(i, words) ((i) < (words) ? WORDS : (i) - (words))
+// The upper half of each group of lanes adds the last of the lower half. Of the ways to scan, this
+// crosses between the 16-byte parts of a vector the least.
+#define LOWER_SUM(i, words) ((i) & (words) ? ((i) & -(words)) - 1 : WORDS)
+#define WIDE_LOWER_SUM(i, words) ((i) & (words) ? ((i) & -(words)) - 2 + (i) % 2 : WORDS)
+#define ADD_LOWER(sum, words) \
+  v = add(dtype, v, __builtin_shufflevector(v, (vector){0}, EACH_WORD(sum, words)))
 #define ADD_SHIFTED(words) \
-  v = add(dtype, v, __builtin_shufflevector(v, (vector){0}, EACH_WORD(SHIFTED, words)))
+  (lane_bytes(dtype) == 4 ? (ADD_LOWER(LOWER_SUM, words)) : (ADD_LOWER(WIDE_LOWER_SUM, words)))
 #define LAST_LANE(i, words) (WORDS - (words) + (i) % (words))
 
 INLINE vector scan_lanes(wgops_dtype dtype, vector v) {
-  if (lane_bytes(dtype) == 4) ADD_SHIFTED(1);
+  if (lane_bytes(dtype) == 4) ADD_LOWER(LOWER_SUM, 1);
   ADD_SHIFTED(2);
   if (WORDS > 4) ADD_SHIFTED(4);
   if (WORDS > 8) ADD_SHIFTED(8);

@@ -25,6 +25,7 @@
 enum { LANES = VECTOR_BYTES == 32 ? BLOCK / 2 : BLOCK };
 
 #define INLINE static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("GCC unroll 8")
 
 // Named as the dtypes are, for macros to paste.
 typedef uint8_t U8;
@@ -78,17 +79,22 @@ INLINE void work_off(backlog *backlog, const char *done) {
 // Listed rows are scattered, so the hardware cannot foresee them. This is how far to look ahead.
 INLINE int64_t rows_ahead(int64_t row_bytes) { return min64(6000 / row_bytes + 1, 12); }
 
-// Takes the next span that the loops are to prefetch, if there is one.
-INLINE span next_span(lookahead *ahead) {
-  return ahead->count ? ahead->spans[--ahead->count] : (span){0};
-}
-
-INLINE void prefetch_bytes(span *span, int64_t bytes) {
+// Prefetches some of a span, and takes the next from `ahead` once that runs out.
+INLINE void prefetch_share(span *span, int64_t bytes, lookahead *ahead) {
+  if (!bytes) return;
+  if (__builtin_expect(span->start >= span->end, false)) {
+    if (!ahead || !ahead->count) return;
+    *span = ahead->spans[--ahead->count];
+  }
   for (int64_t at = 0; at < bytes; at += CACHE_LINE) {
     __builtin_prefetch(span->start);
     __asm__("" : "+r"(span->start));  // Keeps the compiler from working out the loop's end.
     span->start += CACHE_LINE;
   }
+}
+
+INLINE void give_back_span(span rest, lookahead *ahead) {
+  if (rest.start < rest.end) ahead->spans[ahead->count++] = rest;
 }
 
 // ---- Loops ------------------------------------------------------------------------------------
@@ -111,6 +117,14 @@ typedef struct cursor {
   int64_t steps[MAX_OPERANDS];
 } cursor;
 
+INLINE void start_row(cursor *cursor, const target *to, const operands *in, int64_t row) {
+  cursor->out = to->data + row * to->pitch;
+  EACH_OPERAND(k) {
+    cursor->in.data[k] = view_row(&in->views[k], row);
+    cursor->steps[k] = in->views[k].step;
+  }
+}
+
 INLINE void advance(cursor *cursor, int64_t count, int64_t size) {
   cursor->out += count * size;
   EACH_OPERAND(k) cursor->in.data[k] += count * cursor->steps[k];
@@ -127,10 +141,7 @@ INLINE U32 run_row(block_function *function, int64_t size, cursor *cursor, int64
       if (left < LANES) advance(cursor, left - LANES, size), left = LANES;
       count = left & -LANES;
     }
-    if (ahead_bytes) {
-      if (__builtin_expect(next->start >= next->end && ahead, false)) *next = next_span(ahead);
-      if (next->start < next->end) prefetch_bytes(next, count * ahead_bytes);
-    }
+    prefetch_share(next, count * ahead_bytes, ahead);
     left -= count;
     const char *end = cursor->out + count * size;
     _Pragma("GCC unroll 1") do {
@@ -158,16 +169,12 @@ INLINE bool run_blocks(block_function *function, int64_t size, const target *to,
       next.start = scattered->rows[row + distance];
       next.end = next.start + row_bytes;
     }
-    cursor.out = to->data + row * to->pitch;
-    EACH_OPERAND(k) {
-      cursor.in.data[k] = view_row(&in->views[k], row);
-      cursor.steps[k] = in->views[k].step;
-    }
+    start_row(&cursor, to, in, row);
     faulted |= run_row(function, size, &cursor, to->columns, &next,
                        scattered ? scattered->step : in->ahead_bytes, scattered ? NULL : in->ahead);
   }
   if (in->backlog) *in->backlog = cursor.backlog;
-  if (!scattered && next.start < next.end) in->ahead->spans[in->ahead->count++] = next;
+  if (!scattered) give_back_span(next, in->ahead);
   return faulted;
 }
 
@@ -187,7 +194,7 @@ INLINE bool run_blocks(block_function *function, int64_t size, const target *to,
 
 #define ARGUMENT(Type, k) ((const Type *)in->data[k])[lane]
 #define DECLARE(Type, name, k) __attribute__((unused)) Type name = ARGUMENT(Type, k)
-#define EACH_LANE_OF_BLOCK _Pragma("GCC unroll 8") for (int64_t lane = 0; lane < LANES; lane++)
+#define EACH_LANE_OF_BLOCK UNROLLED for (int64_t lane = 0; lane < LANES; lane++)
 
 // Defines a loop that gives `result` for each element, after `arguments` are declared.
 #define LOOP(name, Out, arguments, result) \

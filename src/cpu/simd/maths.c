@@ -41,9 +41,8 @@ typedef LANES_OF(F64) lanes_F64;
 
 #define TAME_F32(name) TAMED(name##_F32, is_tame_for_##name(x), tame_##name(x), name##_f32(x))
 #define OWN_F32(name) UNARY(name##_F32, F32, F32, name##_f32(x))
-#define SLEEF_F32_LOOP(name) SLEEF_LOOP(name, F32, u35, LANES_AT(F32, 0))
 #ifndef FP_FAST_FMAF
-#define ANGLE_F32 SLEEF_F32_LOOP
+#define ANGLE_F32(name) SLEEF_LOOP(name, F32, u35, LANES_AT(F32, 0))
 #else
 // Each result depends on its own argument alone, whatever else the block holds.
 #define ANGLE_F32(name)                                                                        \
@@ -64,23 +63,23 @@ typedef LANES_OF(F64) lanes_F64;
 
 // X(NAME, name, float32 loop, float64 loop). Where SLEEF's float64 functions overflow before the
 // true ones do, libm's stand in.
-#define FUNCTIONS(X)                            \
-  X(EXP, exp, TAME_F32, SLEEF_F64_LOOP)         \
-  X(EXPM1, expm1, TAME_F32, SLEEF_F64_LOOP)     \
-  X(LOG, log, TAME_F32, SLEEF_F64_LOOP)         \
-  X(LOG1P, log1p, TAME_F32, LIBM_F64)           \
-  X(SIN, sin, ANGLE_F32, SLEEF_F64_LOOP)        \
-  X(COS, cos, ANGLE_F32, SLEEF_F64_LOOP)        \
-  X(TAN, tan, ANGLE_F32, SLEEF_F64_LOOP)        \
-  X(ASIN, asin, SLEEF_F32_LOOP, SLEEF_F64_LOOP) \
-  X(ACOS, acos, SLEEF_F32_LOOP, SLEEF_F64_LOOP) \
-  X(ATAN, atan, OWN_F32, SLEEF_F64_LOOP)        \
-  X(SINH, sinh, OWN_F32, LIBM_F64)              \
-  X(COSH, cosh, OWN_F32, LIBM_F64)              \
-  X(TANH, tanh, OWN_F32, SLEEF_F64_LOOP)        \
-  X(ASINH, asinh, OWN_F32, LIBM_F64)            \
-  X(ACOSH, acosh, OWN_F32, LIBM_F64)            \
-  X(ATANH, atanh, OWN_F32, SLEEF_F64_LOOP)      \
+#define FUNCTIONS(X)                        \
+  X(EXP, exp, TAME_F32, SLEEF_F64_LOOP)     \
+  X(EXPM1, expm1, TAME_F32, SLEEF_F64_LOOP) \
+  X(LOG, log, TAME_F32, SLEEF_F64_LOOP)     \
+  X(LOG1P, log1p, TAME_F32, LIBM_F64)       \
+  X(SIN, sin, ANGLE_F32, SLEEF_F64_LOOP)    \
+  X(COS, cos, ANGLE_F32, SLEEF_F64_LOOP)    \
+  X(TAN, tan, ANGLE_F32, SLEEF_F64_LOOP)    \
+  X(ASIN, asin, OWN_F32, SLEEF_F64_LOOP)    \
+  X(ACOS, acos, OWN_F32, SLEEF_F64_LOOP)    \
+  X(ATAN, atan, OWN_F32, SLEEF_F64_LOOP)    \
+  X(SINH, sinh, OWN_F32, LIBM_F64)          \
+  X(COSH, cosh, OWN_F32, LIBM_F64)          \
+  X(TANH, tanh, OWN_F32, SLEEF_F64_LOOP)    \
+  X(ASINH, asinh, OWN_F32, LIBM_F64)        \
+  X(ACOSH, acosh, OWN_F32, LIBM_F64)        \
+  X(ATANH, atanh, OWN_F32, SLEEF_F64_LOOP)  \
   X(ERF, erf, OWN_F32, SLEEF_F64_LOOP)
 
 #define DEFINE(NAME, name, f32_loop, f64_loop) f32_loop(name) f64_loop(name)

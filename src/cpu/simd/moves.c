@@ -177,6 +177,40 @@ static void copy_any(const target *rectangle, const view *from, bool streams) {
 static void copy(const target *to, const view *from) { copy_any(to, from, false); }
 static void stream(const target *to, const view *from) { copy_any(to, from, true); }
 
+// ---- Rows that repeat, in a large result ------------------------------------------------------
+
+// Writing is all the work here, and the hardware's prefetcher stops at the end of each page.
+INLINE void write_line(char *to, const char *from) {
+  enum { BYTES_AHEAD = 6 << 10 };
+  __builtin_prefetch(to + BYTES_AHEAD);
+  copy_line(to, from);
+}
+
+static void repeat(const target *rectangle, const view *from) {
+  const target to = joined(rectangle, from);
+  const int64_t bytes = to.columns * to.size, all = to.rows * bytes;
+  bool is_dense = from->step == to.size && (to.rows == 1 || to.pitch == bytes);
+  if (is_dense && bytes >= 4 * CACHE_LINE) {
+    for (int64_t row = 0; row < to.rows; row++) {
+      char *out = to.data + row * bytes;
+      const char *in = view_row(from, row);
+#pragma GCC unroll 2
+      for (int64_t at = 0; at < bytes - CACHE_LINE; at += CACHE_LINE) write_line(out + at, in + at);
+      write_line(out + bytes - CACHE_LINE, in + bytes - CACHE_LINE);
+    }
+  } else if (is_dense && !from->rows && !from->pitch && CACHE_LINE % bytes == 0 &&
+             all >= CACHE_LINE) {
+    char line[CACHE_LINE];
+    copy(&(target){to.data, bytes, CACHE_LINE / bytes, to.columns, to.size}, from);
+    copy_line(line, to.data);
+#pragma GCC unroll 2
+    for (int64_t at = 0; at < all - CACHE_LINE; at += CACHE_LINE) write_line(to.data + at, line);
+    write_line(to.data + all - CACHE_LINE, line);
+  } else {
+    copy(rectangle, from);
+  }
+}
+
 // ---- Indices ----------------------------------------------------------------------------------
 
 #define COUNT_IN(T)                                                                               \
@@ -225,8 +259,9 @@ static void pack(U8 *restrict to, const U8 *from, int64_t bytes, int bits) {
 
 INLINE void mix_groups(char *to, int64_t writes, const char *from, int64_t reads, bool streams) {
   enum { GROUP = 4, PARTS = CACHE_LINE / VECTOR_BYTES };
-  vector mixed[PARTS] = {0};
-  int64_t lead = 0;  // How far reading is ahead of writing, in proportion.
+  vector mixed[PARTS];
+  memset(mixed, 1, sizeof mixed);  // Some processors write zeros twice as fast.
+  int64_t lead = 0;                // How far reading is ahead of writing, in proportion.
   for (int64_t read = 0, written = 0; read < reads || written < writes;) {
     if (read < reads && lead <= 0) {
       for (int64_t end = min64(read + GROUP, reads); read < end; read++) {
@@ -249,5 +284,5 @@ static void mix_lines(char *to, int64_t writes, const char *from, int64_t reads,
   streams ? mix_groups(to, writes, from, reads, true) : mix_groups(to, writes, from, reads, false);
 }
 
-const move_loops FOR_THIS_ISA(moves) = {copy,   stream, finish_streaming, gather_by_position, count,
-                                        unpack, pack,   mix_lines};
+const move_loops FOR_THIS_ISA(moves) = {copy,  stream, repeat, finish_streaming, gather_by_position,
+                                        count, unpack, pack,   mix_lines};

@@ -24,8 +24,7 @@ typedef F32 loose_vector __attribute__((vector_size(VECTOR_BYTES), aligned(1), m
 #endif
 
 enum { WORDS = VECTOR_BYTES / 4 };
-
-#define UNROLLED _Pragma("GCC unroll 8")
+enum { LONGEST_CHAIN = 64 };  // Of additions, as rounding errors grow with it.
 
 INLINE int64_t lane_bytes(wgops_dtype dtype) {
   return dtype == WGOPS_F64 || dtype == WGOPS_I64 || dtype == WGOPS_U64 ? 8 : 4;
@@ -125,6 +124,11 @@ INLINE vector combine(primitive prim, wgops_dtype dtype, vector a, vector b) {
   if (prim == PRIM_MUL) return multiply(dtype, a, b);
   vector best = extreme(prim, dtype, a, b);
   return (vector)(AS(U32, best) | AS(U32, is_nan(dtype, b)));  // All ones is a NaN too.
+}
+
+INLINE vector neutral_sum(wgops_dtype dtype) {
+  if (dtype == WGOPS_F64) return (vector) - (VECTOR_OF(F64)){0};
+  return dtype == WGOPS_F32 ? -(vector){0} : (vector){0};
 }
 
 #define EXCHANGED(i, words) (((i) ^ (words)) % WORDS)
