@@ -53,7 +53,7 @@ def time_peer(peer: str, threads: int, rows: list[Row]) -> None:
     with Worker(peer, threads) as worker:
         for row in rows:
             result = worker.time(row["file"], row["name"], row["op"])
-            row["peers"][peer] = result
+            row.setdefault("peers", {})[peer] = result
             print(peer, row["name"], *result.values(), file=sys.stderr)
 
 
@@ -73,8 +73,6 @@ def compare(device: str, peers: list[str], threads: int, command: list[str]) -> 
     report = time_wgops([*command, "--wall", "--device", device, "--threads", str(threads)])
     # An empty case has no work to compare.
     rows = [row for row in report["cases"] if row["status"] != "ok" or row["bytes_written"]]
-    for row in rows:
-        row["peers"] = {}
     for peer in peers:
         time_peer(peer, threads, rows)
     speedups = {peer: summarise(rows, peer) for peer in peers}

@@ -2,11 +2,14 @@
 """Times every operator at tiny, odd and large sizes across dtypes, and lists the slowest corners.
 
 Cases are ranked by their distance from the ceiling, and with --peers from the best peer too.
-Options that are not listed, such as --case and --threads, go to `wgops bench`.
+If it is cut off, it lists what it has. Options that are not listed go to `wgops bench`.
 """
 
 import argparse
+import contextlib
+import fnmatch
 import json
+import signal
 import statistics
 import subprocess
 import sys
@@ -23,6 +26,9 @@ from peers import default_threads, speedup, time_peer, time_wgops
 Row = dict[str, Any]
 
 SIZES = {"tiny": [1, 4, 3, 5], "odd": [3, 20, 67, 131], "large": [5, 24, 176, 336]}
+INTERFACES = {"plan": "in a plan", "call": "as C calls", "python": "from Python"}
+# Few enough that a peer meets the machine as wgops did, and enough to repay opening the device.
+BATCH = 50
 
 
 def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
@@ -30,24 +36,25 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
     parser.add_argument("--device", choices=["gpu", "cpu"], default="gpu")
     parser.add_argument("--through", default="plan", help="any of plan,call,python")
     parser.add_argument("--peers", default="", help=f"any of {','.join(PEERS)}")
+    parser.add_argument("--case", default="*", help="such as Add-float16-tiny or '*-odd'")
+    parser.add_argument("--threads", type=int, default=default_threads(), help="on the CPU")
     parser.add_argument("--wgops", default=Path(__file__).parent.parent / "build" / "wgops")
     parser.add_argument("--worst", type=int, default=30, help="how many cases to list")
     parser.add_argument("--json", type=Path, help="write every result here too")
     return parser.parse_known_args()
 
 
-def write_spec(wgops: str, folder: Path) -> Path:
-    listing, spec = folder / "ops.json", folder / "sweep.json"
+def list_cases(wgops: str, folder: Path, pattern: str) -> list[Row]:
+    listing = folder / "ops.json"
     subprocess.run([wgops, "ops", "--json", listing], check=True, stdout=subprocess.DEVNULL)
-    cases = [
-        {"name": f"{op['name']}-{dtype}-{size}", **case_for(op, dtype, shape)}
+    return [
+        {"name": name, **case_for(op, dtype, shape)}
+        for size, shape in SIZES.items()
         for op in json.loads(listing.read_text())["ops"]
         if op["name"] not in ON_THE_HOST
         for dtype in dtypes_for(op["name"])
-        for size, shape in SIZES.items()
+        if fnmatch.fnmatchcase(name := f"{op['name']}-{dtype}-{size}", pattern)
     ]
-    spec.write_text(json.dumps({"cases": cases}))
-    return spec
 
 
 def time_binding(rows: list[Row], device: str) -> list[Row]:
@@ -78,35 +85,51 @@ def over_ceiling(row: Row) -> float | None:
 
 
 def over_best_peer(row: Row) -> float | None:
-    speedups = [ratio for peer in row["peers"] if (ratio := speedup(row, peer))]
+    speedups = [ratio for peer in row.get("peers", {}) if (ratio := speedup(row, peer))]
     return 1 / min(speedups) if speedups else None
+
+
+def time_batch(arguments: argparse.Namespace, command: list[str]) -> dict[str, list[Row]]:
+    """Peers and Python are compared with the first interface of C, and by the host's clock."""
+    interfaces = arguments.through.split(",")
+    options = {"plan": ["--wall"] if arguments.peers or "python" in interfaces else []}
+    options["call"] = ["--calls"]
+    of_c = [each for each in options if each in interfaces] or ["call"]
+    results = {each: time_wgops([*command, *options[each]])["cases"] for each in of_c}
+    timed = [row for row in results[of_c[0]] if row["status"] == "ok"]
+    if "python" in interfaces:
+        results["python"] = time_binding(timed, arguments.device)
+    for peer in filter(None, arguments.peers.split(",")):
+        time_peer(peer, arguments.threads, timed)
+    return results
 
 
 def main() -> int:
     arguments, for_wgops = parse_arguments()
-    interfaces = arguments.through.split(",")
-    with tempfile.TemporaryDirectory() as folder:
-        spec = write_spec(arguments.wgops, Path(folder))
-        command = [arguments.wgops, "bench", str(spec), "--device", arguments.device, *for_wgops]
-        # Peers and Python are timed by the host's clock, so their ceilings must be too.
-        on_host = arguments.peers or "python" in interfaces
-        rows = time_wgops([*command, *(["--wall"] if on_host else [])])["cases"]
-        timed = [row | {"peers": {}} for row in rows if row["status"] == "ok"]
-        calls = time_wgops([*command, "--calls"])["cases"] if "call" in interfaces else []
-        for peer in filter(None, arguments.peers.split(",")):
-            time_peer(peer, default_threads(), timed)
-        from_python = time_binding(timed, arguments.device) if "python" in interfaces else []
+    for_wgops += ["--device", arguments.device, "--threads", str(arguments.threads)]
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    results: dict[str, list[Row]] = {interface: [] for interface in INTERFACES}
+    with tempfile.TemporaryDirectory() as folder, contextlib.suppress(KeyboardInterrupt):
+        cases = list_cases(arguments.wgops, Path(folder), arguments.case)
+        if not cases:
+            sys.exit(f"no case matches '{arguments.case}'")
+        spec = Path(folder) / "sweep.json"
+        for first in range(0, len(cases), BATCH):
+            spec.write_text(json.dumps({"cases": cases[first : first + BATCH]}))
+            command = [str(arguments.wgops), "bench", str(spec), *for_wgops]
+            for interface, rows in time_batch(arguments, command).items():
+                results[interface] += rows
 
-    for title, results in ("in a plan", timed), ("as C calls", calls), ("from Python", from_python):
-        print_worst(f"the ceiling, {title}", results, over_ceiling, arguments.worst)
-    print_worst("the best peer's", timed, over_best_peer, arguments.worst)
-    failed = [row for row in rows if row["status"] != "ok"]
-    for row in failed:
-        print(f"{row['status']}: {row['name']}")
     if arguments.json:
-        results = {"format": 1, "plan": timed, "call": calls, "python": from_python}
-        arguments.json.write_text(json.dumps(results, indent=1))
-    return any(row["status"] == "wrong" for row in failed)
+        arguments.json.write_text(json.dumps({"format": 1, **results}, indent=1))
+    for interface, title in INTERFACES.items():
+        print_worst(f"the ceiling, {title}", results[interface], over_ceiling, arguments.worst)
+    every_row = [row for rows in results.values() for row in rows]
+    print_worst("the best peer's", every_row, over_best_peer, arguments.worst)
+    for row in every_row:
+        if row["status"] != "ok":
+            print(f"{row['status']}: {row['name']}")
+    return any(row["status"] == "wrong" for row in every_row)
 
 
 if __name__ == "__main__":
