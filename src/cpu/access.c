@@ -230,6 +230,13 @@ static void scatter(worker *worker, const store *store, char *memory, placement 
   }
 }
 
+void tile_home(const worker *worker, const store *store, target *home) {
+  placement at = place(worker, store->source->access);
+  if (at.step != 1) return;
+  home->data = (char *)worker->buffers[store->source->buffer].memory + at.first * home->size;
+  home->pitch = at.pitch * home->size;
+}
+
 void tile_expect_store(worker *worker, const store *store) {
   placement at = place(worker, store->source->access);
   const char *memory = worker->buffers[store->source->buffer].memory;

@@ -11,3 +11,5 @@ void tile_load(worker *worker, int step, const target *home);
 void tile_expect_store(worker *worker, const store *store);
 // Evaluates what it stores. With `streams`, that bypasses the caches.
 void tile_store(worker *worker, const store *store, bool streams);
+// Moves a whole tile's target to where a store will write it, if its rows are dense there.
+void tile_home(const worker *worker, const store *store, target *home);

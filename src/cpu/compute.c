@@ -55,7 +55,7 @@ static bool is_flat(const view *view, const target *shape, int size) {
 
 // Whether the ragged ends of rows cost less than a pass that would copy them together.
 static bool suits_rows(const worker *worker, const step *step, int64_t columns) {
-  enum { COST_OF_A_PASS = 4, COST_OF_A_ROW = 160 };
+  enum { COST_OF_A_ROW = 160 };
   int64_t spare = -columns & (worker->program->simd->arithmetic->block - 1);
   return rows_are_long(worker, columns) &&
          COST_OF_A_ROW + spare * (step->cost + 1) <= columns * COST_OF_A_PASS;

@@ -17,6 +17,8 @@ typedef enum step_kind {
 
 _Static_assert((int)MAX_TERMS <= (int)MAX_OPERANDS, "a load takes its terms as arguments");
 
+enum { COST_OF_A_PASS = 4 };
+
 typedef struct step {
   step_kind kind;
   int size;  // Of an element of the result, in bytes.

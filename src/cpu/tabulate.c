@@ -17,7 +17,7 @@ static function function_of(const program *program, const function *functions, i
   if (step->kind == STEP_CONSTANT) return (function){.key = ANY_KEY};
   const function fresh = {.key = step->size == 2 ? index : NO_KEY};
   if (!step->loop || step->fault || !step->uses) return fresh;
-  function whole = {.key = ANY_KEY, .cost = step->cost + 1};
+  function whole = {.key = ANY_KEY, .cost = step->cost + COST_OF_A_PASS};
   for (int k = 0; k < step->arg_count; k++) {
     const function *arg = &functions[step->args[k]];
     if (arg->key == ANY_KEY) continue;

@@ -1,6 +1,7 @@
 // The primitives whose results are exact.
 #include <math.h>
 
+#include "cpu/simd/casts.h"
 #include "cpu/simd/elementary.h"
 
 static U64 integer_power(U64 base, U64 exponent) {
@@ -24,9 +25,29 @@ INLINE F32 small_remainder(F32 x, F32 y) {
   return copysignf((F32)(x - (F64)(I32)((F64)x / y) * y), x);
 }
 
+#if VECTOR_BYTES == 32
+// The compiler would take twice the instructions to narrow 32-bit masks.
+#define COMPARISON(name, T, condition)                                                  \
+  BLOCK_LOOP(name, U8, {                                                                \
+    union {                                                                             \
+      I32 lanes[LANES];                                                                 \
+      __m256i vectors[4];                                                               \
+    } masks;                                                                            \
+    EACH_LANE_OF_BLOCK {                                                                \
+      DECLARE(T, x, 0);                                                                 \
+      DECLARE(T, y, 1);                                                                 \
+      sizeof(T) == 4 ? (masks.lanes[lane] = -(condition)) : (out[lane] = (condition));  \
+    }                                                                                   \
+    if (sizeof(T) == 4)                                                                 \
+      _mm256_storeu_si256(results, _mm256_abs_epi8(packed_bytes(masks.vectors, true))); \
+  })
+#else
+#define COMPARISON(name, T, condition) BINARY(name, U8, T, condition)
+#endif
+
 #define ORDER_LOOPS(T)           \
-  BINARY(less_##T, U8, T, x < y) \
-  BINARY(less_equal_##T, U8, T, x <= y)
+  COMPARISON(less_##T, T, x < y) \
+  COMPARISON(less_equal_##T, T, x <= y)
 
 #define INTEGER_ORDER_LOOPS(T)         \
   ORDER_LOOPS(T)                       \
@@ -43,7 +64,7 @@ INLINE F32 small_remainder(F32 x, F32 y) {
   UNARY(neg_##U, U, U, -x)                               \
   UNARY(abs_##U, U, U, x)                                \
   UNARY(abs_##I, U, I, x < 0 ? -(U)x : (U)x)             \
-  BINARY(equal_##U, U8, U, x == y)                       \
+  COMPARISON(equal_##U, U, x == y)                       \
   BINARY(and_##U, U, U, x &y)                            \
   BINARY(or_##U, U, U, x | y)                            \
   BINARY(xor_##U, U, U, x ^ y)                           \
@@ -62,7 +83,7 @@ INLINE F32 small_remainder(F32 x, F32 y) {
   BINARY(sub_##T, T, T, x - y)                        \
   BINARY(mul_##T, T, T, (x * y))                      \
   BINARY(div_##T, T, T, x / y)                        \
-  BINARY(equal_##T, U8, T, x == y)                    \
+  COMPARISON(equal_##T, T, x == y)                    \
   UNARY(neg_##T, T, T, -x)                            \
   UNARY(abs_##T, T, T, fabs##f(x))                    \
   UNARY(floor_##T, T, T, floor##f(x))                 \

@@ -51,6 +51,14 @@ WIDEN_BYTES(I8, _mm256_cvtepi8_epi32)
   UNARY_BLOCK(F##_to_##T, T, F, saturate_##F##_##T(x))
 
 #if VECTOR_BYTES == 32
+// Four vectors of 32-bit integers as one of bytes, saturated.
+INLINE __m256i packed_bytes(const __m256i whole[4], bool is_signed) {
+  __m256i low = _mm256_packs_epi32(whole[0], whole[1]),
+          high = _mm256_packs_epi32(whole[2], whole[3]);
+  __m256i bytes = is_signed ? _mm256_packs_epi16(low, high) : _mm256_packus_epi16(low, high);
+  return _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+}
+
 // Packing saturates, so it is enough to keep NaNs and large numbers from the conversion.
 INLINE void narrow_four_vectors(void *to, const F32 *from, bool is_signed) {
   __m256i whole[4];
@@ -59,11 +67,7 @@ INLINE void narrow_four_vectors(void *to, const F32 *from, bool is_signed) {
     if (is_signed) x = _mm256_and_ps(x, _mm256_cmp_ps(x, x, _CMP_ORD_Q));
     whole[k] = _mm256_cvttps_epi32(_mm256_min_ps(_mm256_set1_ps(UINT8_MAX), x));
   }
-  __m256i low = _mm256_packs_epi32(whole[0], whole[1]),
-          high = _mm256_packs_epi32(whole[2], whole[3]);
-  __m256i bytes = is_signed ? _mm256_packs_epi16(low, high) : _mm256_packus_epi16(low, high);
-  _mm256_storeu_si256(
-      to, _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
+  _mm256_storeu_si256(to, packed_bytes(whole, is_signed));
 }
 
 BLOCK_FUNCTION(F32_to_U8, U8, narrow_four_vectors(out, (const F32 *)in->data[0], false);)

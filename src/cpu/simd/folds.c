@@ -113,18 +113,27 @@ INLINE vector last_lane(wgops_dtype dtype, vector v) {
                                 : __builtin_shufflevector(v, v, EACH_WORD(LAST_LANE, 2));
 }
 
+INLINE vector scan_on(wgops_dtype dtype, vector terms, vector settled, vector *recent) {
+  vector sums = scan_lanes(dtype, terms), result = add(dtype, settled, add(dtype, *recent, sums));
+  *recent = add(dtype, *recent, last_lane(dtype, sums));
+  return result;
+}
+
 INLINE void scan_across(wgops_dtype dtype, target to, view from, vector *carries) {
   const int64_t bytes = to.columns * lane_bytes(dtype);
   for (int64_t row = 0; row < to.rows; row++, to.data += to.pitch, carries += 2) {
     const char *data = view_row(&from, row);
     vector settled = carries[0], recent = carries[1];
-    for (int64_t at = 0; at < bytes; settle(dtype, &settled, &recent)) {
-      int64_t end = min64(bytes, at + (int64_t)LONGEST_CHAIN * VECTOR_BYTES);
-      for (; at < end; at += VECTOR_BYTES) {
-        vector sums = scan_lanes(dtype, load_part(data + at, bytes - at));
-        store_part(to.data + at, add(dtype, settled, add(dtype, recent, sums)), bytes - at);
-        recent = add(dtype, recent, last_lane(dtype, sums));
+    int64_t at = 0;
+    for (int64_t left = bytes / VECTOR_BYTES; left > 0; left -= LONGEST_CHAIN) {
+      for (int64_t i = min64(left, LONGEST_CHAIN); i > 0; i--, at += VECTOR_BYTES) {
+        store_vector(to.data + at, scan_on(dtype, load_vector(data + at), settled, &recent));
       }
+      settle(dtype, &settled, &recent);
+    }
+    if (at < bytes) {
+      vector rest = load_part(data + at, bytes - at);
+      store_part(to.data + at, scan_on(dtype, rest, settled, &recent), bytes - at);
     }
     carries[0] = settled;
     carries[1] = recent;
