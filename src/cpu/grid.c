@@ -79,9 +79,11 @@ wgops_status grid_cut(const kernel *kernel, arena *arena, grid *grid) {
 }
 
 wgops_status grid_plan(const kernel *kernel, int64_t elements, arena *arena, grid *out_grid) {
-  enum { GATHERED_COLUMNS = 16 };
+  enum { GATHERED_COLUMNS = 16, GATHERED_ROWS = 128 };
   grid grid = {0};
   choose_row_axis(kernel, &grid);
+  // Such a tile is written a column at a time, so all of it must stay in the nearest cache.
+  if (grid.gathers_down) elements = min64(elements, (int64_t)GATHERED_ROWS * GATHERED_COLUMNS);
   int last = kernel->rank - 1;
   int64_t height = grid.row_axis < 0 ? 1 : kernel->extents[grid.row_axis];
   int64_t side = (int64_t)1 << floor_log2(elements) / 2;
