@@ -169,6 +169,18 @@ static void shrink_truncates_and_saturates_integers(void **state) {
   check_shrink(1, 0, one_word(WGOPS_I64, INT64_MAX - 2), one_word(WGOPS_I64, INT64_MAX - 3));
 }
 
+static void is_inf_detects_the_signs_asked_for(void **state) {
+  for (int signs = 0; signs < 8; signs++) {
+    int negative = signs & 1, positive = signs >> 1 & 1;
+    trial t = trial_begin(signs);
+    wgops_tensor *x = VECTOR(signs < 4 ? WGOPS_F32 : WGOPS_F16, -INFINITY, INFINITY, NAN, 65504);
+    wgops_op *op =
+        OP("IsInf", INT_ATTR("detect_negative", negative), INT_ATTR("detect_positive", positive));
+    trial_finish(&t, APPLY(&t, op, trial_input(&t, x)),
+                 VECTOR(WGOPS_BOOL, negative, positive, 0, 0), EVERYWHERE);
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(gather_counts_negative_indices_from_the_end),
@@ -176,6 +188,7 @@ int main(void) {
       cmocka_unit_test(gather_drops_the_axis_for_a_scalar_index),
       cmocka_unit_test(gather_moves_rows_that_straddle_words),
       cmocka_unit_test(moves_keep_signalling_nans_and_subnormals),
+      cmocka_unit_test(is_inf_detects_the_signs_asked_for),
       cmocka_unit_test(where_broadcasts_one_branch),
       cmocka_unit_test(empty_tensors_give_empty_results),
       cmocka_unit_test(cast_to_bool_is_false_only_for_zeros),

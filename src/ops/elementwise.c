@@ -41,6 +41,13 @@ static expr *lower_mod(call *call) {
   return call_formula(call, "r = a % b; r != 0 && xor(r < 0, b < 0) ? r + b : r");
 }
 
+static expr *lower_is_inf(call *call) {
+  static const char *const formulas[2][2] = {{"x < -inf", "x == inf"},
+                                             {"x == -inf", "abs(x) == inf"}};
+  return call_formula(
+      call, formulas[!!call_int(call, "detect_negative")][!!call_int(call, "detect_positive")]);
+}
+
 // The tanh form is written as a sigmoid, which does not cancel for negative x.
 static expr *lower_gelu(call *call) {
   static const char *const formulas[] = {
@@ -195,8 +202,7 @@ const op_row elementwise_ops[] = {
     {"Greater", 7, "a b", {NUMBERS}, .formula = "a > b"},
     {"GreaterOrEqual", 12, "a b", {NUMBERS}, .formula = "a >= b"},
     {"IsNaN", 9, "x", {ALL_FLOATS}, .formula = "x != x"},
-    {"IsInf", 10, "x", {ALL_FLOATS},
-     .formula = "(detect_positive != 0 && x == inf) || (detect_negative != 0 && x == -inf)",
+    {"IsInf", 10, "x", {ALL_FLOATS}, .lower = lower_is_inf,
      .attrs = "detect_negative=1 detect_positive=1"},
     {"Where", 9, "condition x y", {BOOLS, ANY}, .lower = lower_where, .outputs = "output"},
 

@@ -36,10 +36,12 @@
   PAIR(X, MIN, MAX, ACTIVATION) PAIR(X, MAX, MIN, ALONE) PAIR(X, ADD, ADD, ALONE)              \
   PAIR(X, MUL, ADD, ALONE) PAIR(X, MUL, DIV, ALONE) PAIR(X, MUL, MIN, ALONE)                   \
   PAIR(X, MUL, MAX, ALONE) PAIR(X, ADD, MAX, ALONE) PAIR(X, MAX, ADD, ALONE)                   \
+  X(softsign, F32, F32, ALONE, DIV(A, ADD(ABS(A), B)))                                         \
   X(divide_by_sum, F32, F32, ALONE, DIV(C, ADD(A, B)))                                         \
   X(if_equal_or_nan, F32, F32, PLACES, SELECT(EQUAL(A, B), C, SELECT(EQUAL(A, A), D, C)))      \
   CHOICES(X, F32, ALONE) CHOICES(X, I32, PLACES) CHOICES(X, U32, ALONE)                        \
   X(square, F32, F32, SUMMAND, MUL(A, A))                                                      \
+  X(has_magnitude, F32, U8, TESTING, EQUAL(ABS(A), B))                                         \
   X(magnitude, F32, F32, SUMMAND, ABS(A))                                                      \
   X(scale, F32, F32, FROM_BYTES, MUL(A, B))                                                    \
   BOTH(X, ADD) BOTH(X, SUB) BOTH(X, MUL) BOTH(X, DIV) BOTH(X, MIN) BOTH(X, MAX)                \
@@ -66,6 +68,7 @@
 #define TO_HALF(F, x) ON_HALF(F, x) F(x, to_half, TO(F16))
 #define ON_HALVES(F, x) F(x, on_halves, FROM(F16, 2), TO(F16)) TO_HALF(F, x)
 #define COMPARING_HALVES(F, x) F(x, of_halves, FROM(F16, 2))
+#define TESTING(F, x) F(x, of_half, FROM(F16, 1)) ALONE(F, x)
 #define ACTIVATION(F, x) ON_HALF(F, x) ALONE(F, x)
 #define LAST_STEP(F, x) TO_HALF(F, x) ALONE(F, x)
 #define OF_TWO(F, x) F(x, on_halves, FROM(F16, 2), TO(F16)) ALONE(F, x)
