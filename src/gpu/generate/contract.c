@@ -122,14 +122,14 @@ void generate_contract(shader *shader) {
   int team = shader_constant(shader, "TEAM_SIZE", tiling_team_size(&tiling));
   int step = shader_constant(shader, "STEP_DEPTH", tiling_step_depth(&tiling));
   shader_constant(shader, "SPLITS", tiling.splits);
-  bool whole_steps = product.depth.extent % step == 0;
-  shader_flag(shader, "WHOLE_STEPS", whole_steps);
+  product.has_whole_steps = product.depth.extent % step == 0;
+  shader_flag(shader, "WHOLE_STEPS", product.has_whole_steps);
   shader_flag(shader, "LEFT_ALONG_DEPTH", product.left.along_depth);
   shader_flag(shader, "RIGHT_ALONG_DEPTH", product.right.along_depth);
   EMIT(shader, "fn product_depth() -> u32 { return %s; }\n\n",
        shader_size(shader, product.depth.extent).text);
-  emit_operand_reader(&product, &product.left, "read_left", whole_steps);
-  emit_operand_reader(&product, &product.right, "read_right", whole_steps);
+  emit_operand_reader(&product, &product.left, "read_left");
+  emit_operand_reader(&product, &product.right, "read_right");
   emit_finishing(&product, tiling.splits);
   bool direct = tiling_is_direct(&tiling);
   (direct ? emit_direct : emit_staged)(&product, &tiling);

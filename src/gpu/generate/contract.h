@@ -21,7 +21,8 @@ typedef struct product {
   shader *shader;
   int dot;
   axis_group batches, depth;
-  operand left, right;  // The right one has the last axis before the depth, unless that is kept.
+  bool has_whole_steps;  // The tiling never reads past the end of the depth.
+  operand left, right;   // The right one has the last axis before the depth, unless that is kept.
 } product;
 
 static inline const operand *larger_operand(const product *product) {
@@ -55,9 +56,8 @@ int tiling_pitch(const tiling *tiling);
 // Names the types and functions of wgsl/quads.wgsl that suit operands of `dtype`.
 void emit_numbers(shader *shader, wgops_dtype dtype);
 // Emits `fn {name}(at: vec3u) -> QuadBlockBits`, for a row or column, a depth and a batch. Places
-// past an end repeat what is there; `whole_steps` promises that no depth is.
-void emit_operand_reader(const product *product, const operand *operand, const char *name,
-                         bool whole_steps);
+// past an end hold nonsense.
+void emit_operand_reader(const product *product, const operand *operand, const char *name);
 // Emits `Packet`, compute_packet() and store_packet() for all that follows the DOT, and returns a
 // packet's lanes.
 int emit_epilogue(const product *product);
