@@ -133,7 +133,9 @@ static int64_t threads_to_cover(const row_walk *walk, int64_t bytes) {
 // hold it in registers between passes.
 static int64_t usual_threads(const row_walk *walk, int64_t largest_workgroup) {
   const kernel *kernel = walk->kernel;
-  int64_t to_hold = power_of_two_above(ceil_div(walk->length, walk->packet.lanes == 1 ? 8 : 4));
+  // Threads of rows side by side are in different subgroups, which makes sharing dearer still.
+  int slots = walk->side_by_side ? 10 : walk->packet.lanes == 1 ? 8 : 4;
+  int64_t to_hold = power_of_two_above(ceil_div(walk->length, slots));
   int64_t to_fill =
       power_of_two_above(ceil_div(BUSY_THREADS / (walk->side_by_side ? 3 : 1), walk->count));
   int64_t least = reads_row_once(kernel) ? 1 : to_hold;
