@@ -62,21 +62,24 @@ fn usual_pow(x: f32, y: f32) -> f32 {
   return select(snapped(power, 0x1p-21f), 0.0, bitcast<u32>(x) == 0u);
 }
 
+// |x|^y where either is zero, infinite or NaN.
+fn pow_at_limits(x: f32, y: f32) -> f32 {
+  if (bitcast<u32>(x) == F32_ONE) | (magnitude_bits(y) == 0u) { return 1.0; }
+  let grows = (magnitude_bits(x) > F32_ONE) == (bitcast<i32>(y) > 0);
+  let size = select(from_bits(select(0u, F32_INFINITY, grows)), 1.0, magnitude_bits(x) == F32_ONE);
+  return nan_if(is_nan(x) | is_nan(y), size);
+}
+
 fn pow_f32(x: f32, y: f32) -> f32 {
   if pow_is_usual(x, y) { return usual_pow(x, y); }
   let n = u32(y) & 15u;
   if i32_to_f32(n) == bitcast<u32>(y) { return pow_by_squares(x, n); }
-  if (bitcast<u32>(x) == F32_ONE) | (magnitude_bits(y) == 0u) { return 1.0; }
 
+  let is_ordinary = is_finite_nonzero(x) & is_finite_nonzero(y);
+  var size: f32;
+  if is_ordinary { size = pow_of_magnitude(x, y); } else { size = pow_at_limits(x, y); }
+  if bitcast<i32>(x) >= 0 { return size; }
   let whole = (round(y) == y) & (magnitude_bits(y) >= F32_ONE);
   let odd = whole & (round(0.5 * y) != 0.5 * y);
-  var size: f32;
-  if is_finite_nonzero(x) & is_finite_nonzero(y) {
-    size = nan_if((bitcast<i32>(x) < 0) & !whole, pow_of_magnitude(x, y));
-  } else {
-    let grows = (magnitude_bits(x) > F32_ONE) == (bitcast<i32>(y) > 0);
-    size = select(from_bits(select(0u, F32_INFINITY, grows)), 1.0, magnitude_bits(x) == F32_ONE);
-    size = nan_if(is_nan(x) | is_nan(y), size);
-  }
-  return select(size, times_sign(size, x), odd);
+  return nan_if(is_ordinary & !whole, select(size, neg_f32(size), odd));
 }
