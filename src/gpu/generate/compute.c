@@ -1,6 +1,5 @@
 // Emits a packet's instructions, a lane or a row at a time unless there is a faster way.
 #include "core/dtype.h"
-#include "core/numbers.h"
 #include "gpu/generate/packet.h"
 #include "gpu/generate/primitives.h"
 
@@ -52,14 +51,13 @@ static code index_at(packet *packet, const instruction *instruction, place at) {
 }
 
 static code is_real(const packet *packet, place at) {
-  shader *shader = packet->shader;
   if (at.lane >= 0 && packet->overhangs) {
     return code_of("live & %s", packet_has_lane(packet, at.lane).text);
   }
   if (!packet->has_flat || (at.lane <= 0 && at.row <= 0)) return (code){"live"};
-  int64_t end = at.lane < 0 ? packet->height : max64(kernel_points(packet->kernel) - at.lane, 0);
-  return code_of("live & (%s < %s)", at.lane < 0 ? code_of("row%d", at.row).text : "flat",
-                 shader_uniform(shader, (uint32_t)end).text);
+  if (at.lane > 0) return code_of("(%du < real_lanes)", at.lane);
+  return code_of("live & (row%d < %s)", at.row,
+                 shader_uniform(packet->shader, (uint32_t)packet->height).text);
 }
 
 // Neither a lane past the end nor a value computed from skipped loads may fault.

@@ -117,22 +117,25 @@ bool turns_share_vectors(const kernel *kernel, const element_access *access, int
          !access->term_count && !access_windowed_axes(kernel, access);
 }
 
-// Every turn reads the same vectors, which the compiler then does only once.
+// Every turn reads the same vectors. The compiler does so only once if their indices are the same
+// to the letter, so `turn` has no part in them.
 static value_form load_across_turns(load *load) {
-  shader *shader = load->shader;
-  int turns = load->packet->turns;
-  load->memory = bind_memory(shader, load->index, load->bits * turns);
-  index_sum sum = load_row_index(load, 0, true);
-  sum_add_signed(&sum, "(0u - turn)", 1);
-  sum_align(&sum, turns);
-  for (int lane = 0; lane < load->packet->lanes; lane++) {
-    if (lane) sum_add(&sum, "1u", load->access->strides[load->packet->last]);
-    sum_align(&sum, turns);
+  const packet *packet = load->packet;
+  const int64_t *strides = load->access->strides;
+  int bits = load->bits * packet->turns;
+  load->memory = bind_memory(load->shader, load->index, bits);
+  index_sum sum = memory_start(&load->memory);
+  for (int axis = 0; axis <= packet->last; axis++) {
+    sum_add(&sum, axis == packet->stacked_axis ? "stack_start" : code_of("x%d_0", axis).text,
+            strides[axis]);
+  }
+  for (int lane = 0; lane < packet->lanes; lane++) {
+    if (lane) sum_add(&sum, "1u", strides[packet->last]);
     code word = memory_unit(&load->memory, &sum, 0);
-    if (load->memory.unit_bits > 32) word = code_of("%s[turn * %du / 32u]", word.text, load->bits);
-    if (load->bits < 32)
-      word = code_of("field(%s, %s + turn, %du)", word.text, sum_low(&sum).text, load->bits);
-    EMIT(shader, "  let v%d_%d = %s;\n", load->index, lane, word.text);
+    if (bits > 32) word = code_of("%s[turn * %du / 32u]", word.text, load->bits);
+    code place = bits < 32 ? code_of("%s + turn", sum_low(&sum).text) : (code){"turn"};
+    if (load->bits < 32) word = code_of("field(%s, %s, %du)", word.text, place.text, load->bits);
+    EMIT(load->shader, "  let v%d_%d = %s;\n", load->index, lane, word.text);
   }
   return PER_LANE;
 }

@@ -5,6 +5,10 @@
 static void emit_computation(packet *packet) {
   shader *shader = packet->shader;
   const kernel *kernel = shader->kernel;
+  if (kernel_can_fault(kernel)) {
+    EMIT(shader, "  let real_lanes = select(0u, %s - flat, live);\n",
+         shader_uniform(shader, (uint32_t)kernel_points(kernel)).text);
+  }
   for (int i = 0; i < kernel->count; i++) {
     if (is_store(kernel, i)) {
       code packed = packet_pack(packet, i);

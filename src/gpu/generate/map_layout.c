@@ -136,15 +136,15 @@ static int usual_turns(const packet *packet) {
   return packets >= 1 << 18 ? 2 : 1;
 }
 
-// Turns help a large transpose only by sharing the words that small elements come in.
+// Turns help a transpose only by sharing its reads, as they do the words of small elements.
 static int usual_turns_in_tiles(const packet *packet, int tall_axis) {
   const kernel *kernel = packet->kernel;
-  if (packet->period || kernel_points(kernel) < (int64_t)packet->lanes << 18) return 1;
+  if (packet->period || kernel_points(kernel) < (int64_t)packet->lanes << 16) return 1;
   for (int i = 0; i < kernel->count; i++) {
     const instruction *load = &kernel->instructions[i];
-    int turns = (int)clamp64(32 / value_bits(kernel, i), 1, 4);
-    if (load->op.prim == PRIM_LOAD && turns_share_vectors(kernel, load->access, tall_axis, turns))
-      return turns;
+    if (load->op.prim != PRIM_LOAD || value_bits(kernel, i) > 32) continue;
+    int turns = value_bits(kernel, i) < 16 ? 4 : 2;
+    if (turns_share_vectors(kernel, load->access, tall_axis, turns)) return turns;
   }
   return 1;
 }

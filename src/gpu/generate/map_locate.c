@@ -40,8 +40,8 @@ static void emit_coordinate(const map_layout *layout, int axis, const char *plac
   shader *shader = layout->packet.shader;
   int turns = turns_along(layout, axis);
   int64_t extent = shader->kernel->extents[axis];
-  EMIT(shader, turns > 1 ? "  let x%d_0 = (%s) * TURNS + turn;\n" : "  let x%d_0 = %s;\n", axis,
-       place);
+  if (turns > 1) EMIT(shader, "  let stack_start = (%s) * TURNS;\n", place);
+  EMIT(shader, "  let x%d_0 = %s;\n", axis, turns > 1 ? "stack_start + turn" : place);
   if (threads * turns == extent) return;
   EMIT(shader, "  live &= x%d_0 < %s;\n", axis, shader_uniform(shader, (uint32_t)extent).text);
 }

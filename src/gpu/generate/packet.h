@@ -15,6 +15,8 @@ typedef enum value_form {
 //   live             whether the packet is real, and so may fault
 //   x{axis}_{row}    each row's coordinates; but for the last axis, what lane 0's would be there
 //   flat             if `has_flat`, the row-major number of lane 0, a multiple of `lanes`
+//   real_lanes       if `has_flat` and it can fault, how many points are left; 0 unless it is live
+//   stack_start      if turns are stacked along an outer axis, the first one's coordinate there
 //   split            if ragged, how many points are left in the first row
 //   width, is_whole  if it overhangs, the last axis's extent, and whether it is sure to be within
 //   aligned_column   likewise, its number in the row times `lanes`

@@ -34,10 +34,11 @@ fn div_i32(a: u32, b: u32) -> u32 { return signed_u32(div_u32(abs_i32(a), abs_i3
 fn rem_i32(a: u32, b: u32) -> u32 { return signed_u32(rem_u32(abs_i32(a), abs_i32(b)), a); }
 fn pow_i32(a: u32, b: u32) -> u32 { return pow_i64(i32_to_i64(a), i32_to_i64(b)).x; }
 
-// Of 16 bits or fewer, signed or not. The factor lifts a whole quotient clear of the float's error.
-fn narrow_div_i32(a: u32, b: u32) -> u32 {
-  let quotient = trunc(f32(i32(a)) * 0x1.00001p0f / f32(i32(b)));
-  return select(u32(small_integer(quotient)), 0u, b == 0u);
+// Of 16 bits or fewer, signed or not, and right only in those bits. The factor lifts a whole
+// quotient clear of the float's error, and the sum moves it to the foot of the significand.
+fn narrow_quotient(a: u32, b: u32) -> u32 {
+  return bitcast<u32>(trunc(f32(i32(a)) * 0x1.00001p0f / f32(i32(b))) + 0x1.8p23f);
 }
 
-fn narrow_rem_i32(a: u32, b: u32) -> u32 { return select(a - narrow_div_i32(a, b) * b, 0u, b == 0u); }
+fn narrow_div_i32(a: u32, b: u32) -> u32 { return select(narrow_quotient(a, b), 0u, b == 0u); }
+fn narrow_rem_i32(a: u32, b: u32) -> u32 { return select(a - narrow_quotient(a, b) * b, 0u, b == 0u); }
