@@ -3,6 +3,7 @@
 #include "gpu/runtime.h"
 
 enum { MOST_ADAPTERS = 64 };
+enum { SOFTWARE, OTHER, INTEGRATED, DISCRETE };
 
 typedef struct adapters {
   WGPUInstance instance;
@@ -15,18 +16,18 @@ static int preference(WGPUAdapter adapter) {
   wgpuAdapterGetInfo(adapter, &info);
   WGPUAdapterType type = info.adapterType;
   wgpuAdapterInfoFreeMembers(info);
-  if (type == WGPUAdapterType_CPU) return 0;
-  return type == WGPUAdapterType_DiscreteGPU ? 3 : type == WGPUAdapterType_IntegratedGPU ? 2 : 1;
+  if (type == WGPUAdapterType_CPU) return SOFTWARE;
+  if (type == WGPUAdapterType_DiscreteGPU) return DISCRETE;
+  return type == WGPUAdapterType_IntegratedGPU ? INTEGRATED : OTHER;
 }
 
 static adapters find_adapters(void) {
   adapters found = {.instance = native_instance()};
-  if (found.instance) found.count = native_adapters(found.instance, found.handles, MOST_ADAPTERS);
-  for (int i = 1; i < found.count; i++) {
-    for (int j = i; j > 0 && preference(found.handles[j]) > preference(found.handles[j - 1]); j--) {
-      WGPUAdapter better = found.handles[j];
-      found.handles[j] = found.handles[j - 1];
-      found.handles[j - 1] = better;
+  WGPUAdapter all[MOST_ADAPTERS];
+  int count = found.instance ? native_adapters(found.instance, all, MOST_ADAPTERS) : 0;
+  for (int wanted = DISCRETE; wanted >= SOFTWARE; wanted--) {
+    for (int i = 0; i < count; i++) {
+      if (preference(all[i]) == wanted) found.handles[found.count++] = all[i];
     }
   }
   return found;
@@ -74,7 +75,7 @@ int gpu_list(wgops_device_info *out_infos, int capacity) {
 static wgops_status open_found(const adapters *found, int index,
                                const wgops_device_options *options, wgops_device **out_device) {
   if (index == GPU_BEST_HARDWARE) {
-    if (!found->count || !preference(found->handles[0])) return WGOPS_OK;
+    if (!found->count || preference(found->handles[0]) == SOFTWARE) return WGOPS_OK;
     index = 0;
   }
   if (!found->count) {

@@ -10,28 +10,30 @@ static code size_of_width(const index_sum *sum, int64_t value) {
   return code_of("vec2u(%s, %s)", low.text, shader_size(sum->shader, value >> 32).text);
 }
 
-static void become(index_sum *sum, const char *before, const char *addend, const char *after) {
-  code name = code_of("at%d", sum->shader->name_count++);
-  EMIT(sum->shader, sum->wide ? "  let %s = add_u64(%s, %s%s%s);\n" : "  let %s = %s + %s%s%s;\n",
-       name.text, sum->name.text, before, addend, after);
-  sum->name = name;
+// Gives the sum its next value, under a new name.
+static void become(index_sum *sum, code value) {
+  sum->name = code_of("at%d", sum->shader->name_count++);
+  EMIT(sum->shader, "  let %s = %s;\n", sum->name.text, value.text);
+}
+
+static void add(index_sum *sum, code addend) {
+  become(sum, code_of(sum->wide ? "add_u64(%s, %s)" : "%s + %s", sum->name.text, addend.text));
 }
 
 index_sum sum_start(shader *shader, bool wide, int64_t value) {
-  index_sum sum = {.shader = shader, .wide = wide, .name = code_of("at%d", shader->name_count++)};
-  code start = value ? size_of_width(&sum, value) : code_of("%s()", wgsl_words(wide ? 64 : 32));
-  EMIT(shader, "  let %s = %s;\n", sum.name.text, start.text);
+  index_sum sum = {.shader = shader, .wide = wide};
+  become(&sum, value ? size_of_width(&sum, value) : code_of("%s()", wgsl_words(wide ? 64 : 32)));
   return sum;
 }
 
 static void add_product(index_sum *sum, const char *widen, const char *factor, int64_t stride) {
   if (!stride) return;
   if (sum->wide) {
-    become(sum, code_of("mul_u64(%s(", widen).text, factor,
-           code_of("), %s)", size_of_width(sum, stride).text).text);
+    add(sum, code_of("mul_u64(%s(%s), %s)", widen, factor, size_of_width(sum, stride).text));
+  } else if (stride == 1) {
+    add(sum, code_of("%s", factor));
   } else {
-    become(sum, "", factor,
-           stride == 1 ? "" : code_of(" * %s", size_of_width(sum, stride).text).text);
+    add(sum, code_of("%s * %s", factor, size_of_width(sum, stride).text));
   }
 }
 
@@ -50,15 +52,12 @@ void sum_add_coordinates(index_sum *sum, const int64_t *strides, int axis_count,
 }
 
 void sum_join(index_sum *sum, const index_sum *addend) {
-  bool widens = sum->wide && !addend->wide;
-  become(sum, widens ? "u32_to_u64(" : "", addend->name.text, widens ? ")" : "");
+  add(sum, code_of(sum->wide && !addend->wide ? "u32_to_u64(%s)" : "%s", addend->name.text));
 }
 
 void sum_align(index_sum *sum, int multiple) {
-  code name = code_of("at%d", sum->shader->name_count++);
-  EMIT(sum->shader, sum->wide ? "  let %s = %s & vec2u(~%du, ~0u);\n" : "  let %s = %s & ~%du;\n",
-       name.text, sum->name.text, multiple - 1);
-  sum->name = name;
+  const char *name = sum->name.text;
+  become(sum, code_of(sum->wide ? "%s & vec2u(~%du, ~0u)" : "%s & ~%du", name, multiple - 1));
 }
 
 code sum_low(const index_sum *sum) {

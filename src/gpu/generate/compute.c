@@ -13,16 +13,15 @@ static value_form form_of(const packet *packet, const instruction *instruction) 
   return PER_ROW;
 }
 
+static code uniform_half(shader *shader, const operation *op, int half) {
+  if (op->prim == PRIM_SCALAR) return shader_blank_uniform(shader, (int)op->immediate, half);
+  return shader_uniform(shader, (uint32_t)(op->immediate >> 32 * half));
+}
+
 static code uniform_value(shader *shader, const operation *op) {
-  code halves[2];
-  int count = wgops_dtype_bits(op->dtype) > 32 ? 2 : 1;
-  for (int half = 0; half < count; half++) {
-    halves[half] = op->prim == PRIM_SCALAR
-                       ? shader_blank_uniform(
-                             shader, (shader_blank){.scalar = (int)op->immediate, .half = half})
-                       : shader_uniform(shader, (uint32_t)(op->immediate >> 32 * half));
-  }
-  return count == 1 ? halves[0] : code_of("vec2u(%s, %s)", halves[0].text, halves[1].text);
+  code low = uniform_half(shader, op, 0);
+  if (wgops_dtype_bits(op->dtype) <= 32) return low;
+  return code_of("vec2u(%s, %s)", low.text, uniform_half(shader, op, 1).text);
 }
 
 // Constants are uniforms, so that shaders serve any values; but a 64-bit shift is costly unless the
@@ -63,8 +62,8 @@ static code is_real(const packet *packet, place at) {
 // Neither a lane past the end nor a value computed from skipped loads may fault.
 static void emit_fault(packet *packet, int index, place at) {
   shader *shader = packet->shader;
-  const instruction *instruction = &shader->kernel->instructions[index];
-  const char *words = wgsl_words(wgops_dtype_bits(instruction->op.dtype));
+  const instruction *instruction = &packet->kernel->instructions[index];
+  const char *words = wgsl_words(value_bits(packet->kernel, index));
   code bad =
       instruction->op.prim == PRIM_POSITION
           ? code_of("(%s == NOWHERE)", packet_value(packet, index, at).text)

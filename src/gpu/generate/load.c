@@ -29,7 +29,7 @@ static bool waits_for_memory(const kernel *kernel, int index) {
 // Skipping makes a load wait for its guard, which pays only if it saves real traffic. A guard that
 // differs between lanes is likely to spare whole packets if it comes from the coordinates alone.
 static bool is_worth_skipping(const load *load) {
-  const kernel *kernel = load->shader->kernel;
+  const kernel *kernel = load->packet->kernel;
   int guard = load->instruction->guard;
   if (guard < 0) return false;
   if (load->packet->forms[guard] != PER_ROW &&

@@ -54,7 +54,7 @@ void generate_map(shader *shader) {
   map_layout layout = choose_map_layout(shader);
   packet *packet = &layout.packet;
   shader->name = layout.tall_axis >= 0                  ? "map/tiles"
-                 : shader->kernel->rank == 1            ? "map/flat"
+                 : !packet->last                        ? "map/flat"
                  : packet->period || packet->is_shifted ? "map/ragged"
                                                         : "map/rows";
   shader_constant(shader, "TURNS", packet->turns);

@@ -68,8 +68,8 @@ code shader_hidden_zero(shader *shader) {
   return shader_uniform(shader, 0);
 }
 
-code shader_blank_uniform(shader *shader, shader_blank blank) {
-  blank.word = shader->uniforms.count;
+code shader_blank_uniform(shader *shader, int scalar, int half) {
+  shader_blank blank = {shader->uniforms.count, scalar, half};
   shader_fail(shader, LIST_PUSH(&shader->arena, &shader->blanks, blank));
   return shader_uniform(shader, 0);
 }

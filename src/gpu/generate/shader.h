@@ -110,7 +110,7 @@ int shader_knob(shader *shader, wgops_knob knob, const int *choices, int fallbac
 code shader_size(shader *shader, int64_t value);
 // A u32 that is always a uniform, so that neither the text nor the compiler depends on it.
 code shader_uniform(shader *shader, uint32_t value);
-code shader_blank_uniform(shader *shader, shader_blank blank);
+code shader_blank_uniform(shader *shader, int scalar, int half);
 // A zero that the compiler cannot see to be one.
 code shader_hidden_zero(shader *shader);
 // Emits `let quotient = ...; let remainder = ...;` for a dividend below 2^30.
