@@ -147,6 +147,15 @@ static void rows_end_anywhere_in_a_block(void **state) {
   }
 }
 
+// One element takes nearly all, and the shares of the rest pass through the least normal floats.
+static void softmax_fades_to_zero(void **state) {
+  double logits[400] = {0};
+  for (int i = 1; i < COUNT_OF(logits); i++) logits[i] = -80 - i / 16.0;
+  trial t = trial_begin(0);
+  wgops_value x = trial_input(&t, tensor_of(WGOPS_F32, WGOPS_SHAPE(COUNT_OF(logits)), logits));
+  trial_finish(&t, wgops_unary(t.graph, "Softmax", x), NULL, EVERYWHERE);
+}
+
 // The divisors just past each row are zeros that the slice may leave out.
 static void only_real_points_fault(void **state) {
   enum { ROWS = 3, WIDTH = 41 };
@@ -174,6 +183,7 @@ int main(void) {
       cmocka_unit_test(running_sums_take_any_axis_and_source),
       cmocka_unit_test(long_rows_are_right_whole_or_cut),
       cmocka_unit_test(rows_end_anywhere_in_a_block),
+      cmocka_unit_test(softmax_fades_to_zero),
       cmocka_unit_test(only_real_points_fault),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
