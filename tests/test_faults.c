@@ -128,8 +128,47 @@ static void missing_arguments_are_named(void **state) {
   assert_refused(wgops_call(device, &negate, &none, 1, &y, 1), WGOPS_INVALID, "Neg");
   assert_refused(wgops_call(device, &negate, &x, 1, NULL, 1), WGOPS_INVALID, "outputs");
   assert_refused(wgops_plan_run(NULL, &x, 1, &y, 1), WGOPS_INVALID, "plan");
+  assert_string_equal(wgops_last_error(), "plan is NULL");
   assert_refused(wgops_tensor_read(x, too_few, sizeof too_few), WGOPS_INVALID, "12 bytes");
   wgops_tensor_release(x);
+}
+
+static void negative_counts_are_refused(void **state) {
+  (void)state;
+  wgops_device *device = test_device(ON_BEST_CPU);
+  wgops_tensor *x = ones_on(device), *y = NULL;
+  const wgops_op softmax = {"Softmax", &(wgops_attr){.name = "axis"}, .attr_count = -1};
+  assert_refused(wgops_call(device, &softmax, &x, 1, &y, 1), WGOPS_INVALID, "negative");
+  assert_refused(wgops_call(device, &negate, &x, -1, &y, 1), WGOPS_INVALID, "negative");
+  assert_refused(wgops_safetensors_save("/dev/null", &(wgops_named_tensor){"x", x}, -1),
+                 WGOPS_INVALID, "negative");
+  for (int i = 0; i < 3; i++) {
+    wgops_graph *graph = wgops_graph_create();
+    wgops_value value = wgops_constant(graph, x);
+    const wgops_op *op = i == 0 ? &softmax : &negate;
+    wgops_output(graph, "y",
+                 wgops_apply(graph, op, &value, i == 1 ? -1 : 1, NULL, i == 2 ? -1 : 1));
+    wgops_plan *plan = NULL;
+    assert_refused(wgops_compile(device, graph, &plan), WGOPS_INVALID, "negative");
+    wgops_graph_release(graph);
+  }
+  wgops_tensor_release(x);
+}
+
+static void an_export_needs_distinct_names(void **state) {
+  (void)state;
+  wgops_tensor *inputs[] = {ones_on(NULL), ones_on(NULL)};
+  for (int repeats_input = 0; repeats_input < 2; repeats_input++) {
+    wgops_graph *graph = wgops_graph_create();
+    wgops_output(graph, "y", wgops_input(graph, "x", WGOPS_F32, WGOPS_SHAPE(3)));
+    wgops_output(graph, repeats_input ? "z" : "y",
+                 wgops_input(graph, repeats_input ? "x" : "w", WGOPS_F32, WGOPS_SHAPE(3)));
+    assert_refused(wgops_export(graph, inputs, 2, "/dev/null/plan"), WGOPS_INVALID,
+                   repeats_input ? "two inputs are named 'x'" : "two outputs are named 'y'");
+    wgops_graph_release(graph);
+  }
+  wgops_tensor_release(inputs[0]);
+  wgops_tensor_release(inputs[1]);
 }
 
 // With work still queued, and the one result that is kept read last.
@@ -235,6 +274,8 @@ int main(void) {
       cmocka_unit_test(an_output_may_not_overlap_an_input),
       cmocka_unit_test(one_overlap_among_many_outputs_is_found),
       cmocka_unit_test(missing_arguments_are_named),
+      cmocka_unit_test(negative_counts_are_refused),
+      cmocka_unit_test(an_export_needs_distinct_names),
       cmocka_unit_test(objects_are_released_in_any_order),
       cmocka_unit_test(a_lost_device_is_reported),
       cmocka_unit_test(without_a_driver_there_is_the_cpu),

@@ -18,3 +18,10 @@
   do {                                                                                  \
     if (!(argument)) return fail(WGOPS_INVALID, "%s: %s is NULL", __func__, #argument); \
   } while (0)
+
+// Refuses its list that is NULL or has a negative count. An empty one may be NULL.
+#define REQUIRE_LIST(items, count)                                                       \
+  do {                                                                                   \
+    if ((count) < 0) return fail(WGOPS_INVALID, "%s: %s is negative", __func__, #count); \
+    if (count) REQUIRE(items);                                                           \
+  } while (0)

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "core/table.h"
 #include "core/tensor.h"
 #include "export/manifest.h"
 #include "gpu/generate/shader.h"
@@ -46,12 +47,29 @@ static wgops_status check_step(const wgops_graph *graph, const schedule *schedul
   return WGOPS_OK;
 }
 
+// JavaScript takes and gives tensors by name.
+static wgops_status check_names(const wgops_graph *graph, const char *kind,
+                                const wgops_port *(*port_at)(const wgops_graph *graph, int index)) {
+  table seen = {0};
+  wgops_status status = WGOPS_OK;
+  for (int n = 0; status == WGOPS_OK && port_at(graph, n); n++) {
+    const char *name = port_at(graph, n)->name;
+    status = table_get(&seen, name, strlen(name))
+                 ? fail(WGOPS_INVALID, "two %s are named '%.200s'", kind, name)
+                 : table_put(&seen, name, strlen(name), &seen);
+  }
+  table_clear(&seen, NULL);
+  return status;
+}
+
 static wgops_status plan(const wgops_graph *graph, wgops_tensor *const *inputs, int input_count,
                          schedule *schedule) {
   if (input_count != wgops_graph_input_count(graph)) {
     return fail(WGOPS_INVALID, "the graph has %d inputs, but was given %d",
                 wgops_graph_input_count(graph), input_count);
   }
+  TRY(check_names(graph, "inputs", wgops_graph_input));
+  TRY(check_names(graph, "outputs", wgops_graph_output));
   schedule_options options = {.profile = &default_gpu_target.profile};
   TRY(schedule_build(graph, inputs, &options, schedule));
   for (int n = 0; n < schedule->output_count; n++) {
@@ -118,7 +136,7 @@ static wgops_status write_files(const char *folder, const manifest *manifest,
 wgops_status wgops_export(wgops_graph *graph, wgops_tensor *const *inputs, int input_count,
                           const char *folder) {
   REQUIRE(folder);
-  if (input_count) REQUIRE(inputs);
+  REQUIRE_LIST(inputs, input_count);
   TRY(graph_freeze(graph));
   schedule schedule = {0};
   manifest manifest = {0};

@@ -182,7 +182,7 @@ static wgops_status write_contents(FILE *file, const void *context) {
 wgops_status wgops_safetensors_save(const char *path, const wgops_named_tensor *tensors,
                                     int count) {
   REQUIRE(path);
-  if (count) REQUIRE(tensors);
+  REQUIRE_LIST(tensors, count);
   json_t *header = json_object();
   contents contents = {.tensors = calloc((size_t)max64(count, 1), sizeof *tensors)};
   wgops_status status =

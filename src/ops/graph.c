@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "core/numbers.h"
 #include "core/shape.h"
 #include "core/tensor.h"
 #include "ir/builder.h"
@@ -165,7 +164,7 @@ static wgops_status add_node(wgops_graph *graph, const wgops_op *op, const wgops
 
 wgops_value wgops_apply(wgops_graph *graph, const wgops_op *op, const wgops_value *inputs,
                         int input_count, wgops_value *out_values, int output_count) {
-  int count = (int)max64(output_count, 1);
+  int count = output_count ? output_count : 1;
   bool added = is_open(graph) && keep(graph, add_node(graph, op, inputs, input_count, count));
   int first = added ? graph->values.count - count : 0;
   for (int i = 0; out_values && i < output_count; i++) out_values[i].id = added ? first + i : 0;

@@ -146,6 +146,9 @@ wgops_status node_create(wgops_graph *graph, const wgops_op *op, const wgops_val
   if (!op || !op->name || (op->attr_count && !op->attrs) || (input_count && !inputs)) {
     return fail(WGOPS_INVALID, "an operator, or its name, attributes or inputs, is NULL");
   }
+  if (op->attr_count < 0 || input_count < 0 || output_count < 0) {
+    return fail(WGOPS_INVALID, "%.64s: a count is negative", op->name);
+  }
   *out_node = (node){.opset = op->opset ? op->opset : NEWEST_OPSET, .output_count = output_count};
   TRY(op_row_find(op->name, &out_node->row));
   if (op->label && op->label[0]) {

@@ -135,11 +135,10 @@ wgops_status wgops_call(wgops_device *device, const wgops_op *op, wgops_tensor *
   REQUIRE(device);
   REQUIRE(op);
   REQUIRE(op->name);
-  if (op->attr_count) REQUIRE(op->attrs);
-  if (input_count) REQUIRE(inputs);
-  if (input_count < 0 || output_count < 1) {
-    return fail(WGOPS_INVALID, "%s: cannot take %d inputs and %d outputs", op->name, input_count,
-                output_count);
+  REQUIRE_LIST(op->attrs, op->attr_count);
+  REQUIRE_LIST(inputs, input_count);
+  if (output_count < 1) {
+    return fail(WGOPS_INVALID, "%s: cannot give %d outputs", op->name, output_count);
   }
   call call = {.op = *op, .output_count = output_count};
   wgops_status status = describe(&call, inputs, input_count);

@@ -144,15 +144,15 @@ static wgops_status run(wgops_plan *plan, wgops_tensor *const *inputs, wgops_ten
 
 wgops_status plan_check_arguments(const wgops_plan *plan, wgops_tensor *const *inputs,
                                   int input_count, wgops_tensor *const *outputs, int output_count) {
-  REQUIRE(plan);
+  if (!plan || (input_count && !inputs) || !outputs) {
+    return fail(WGOPS_INVALID, "%s is NULL", !plan ? "plan" : !outputs ? "outputs" : "inputs");
+  }
   int graph_inputs = wgops_graph_input_count(plan->graph);
   int graph_outputs = wgops_graph_output_count(plan->graph);
   if (input_count != graph_inputs || output_count != graph_outputs) {
     return fail(WGOPS_INVALID, "the graph has %d inputs and %d outputs, but was given %d and %d",
                 graph_inputs, graph_outputs, input_count, output_count);
   }
-  if (input_count) REQUIRE(inputs);
-  REQUIRE(outputs);
   return check_inputs(plan, inputs, input_count);
 }
 
