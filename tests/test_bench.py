@@ -73,12 +73,12 @@ def test_a_spec_is_not_overwritten(tmp_path):
 
 
 def test_names_stay_text(tmp_path):
-    spec = write_spec(tmp_path / "s.json", case(name="<script>&\x1b[2J\nmore"))
+    spec = write_spec(tmp_path / "s.json", case(name="<script>&\x1b[2J\nmore\x9b2J"))
     done = wgops("bench", spec, "--device=cpu", "--html", tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text()
     assert "&#60;script&#62;&#38;" in page
     assert "<script" not in page
-    assert "<script>&?[2J?more" in done.stdout
+    assert "<script>&?[2J?more?2J" in done.stdout
 
 
 def test_names_of_any_script_line_up(tmp_path):

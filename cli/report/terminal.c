@@ -16,7 +16,9 @@ int text_width(const char *text) {
 
 static void print_safely(FILE *out, const char *text, bool keeps_lines) {
   for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
-    fputc(iscntrl(*at) && !(keeps_lines && *at == '\n') ? '?' : *at, out);
+    bool is_wide_control = at[0] == 0xC2 && at[1] >= 0x80 && at[1] < 0xA0;  // U+0080 to U+009F.
+    at += is_wide_control;
+    fputc(is_wide_control || (iscntrl(*at) && !(keeps_lines && *at == '\n')) ? '?' : *at, out);
   }
 }
 
