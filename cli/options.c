@@ -29,7 +29,7 @@ static const struct {
     [OPTION_CALLS] = {"calls", NULL, "as --wall, with single calls in place of a plan", 0},
     [OPTION_ATTR] = {"attr", "KEY=VALUE", "an attribute, with commas in a list; may repeat", 0},
     [OPTION_OPSET] = {"opset", "N", "the operator's opset; default the newest", 0},
-    [OPTION_OUTPUT] = {"output", "PATH", "OUT.npy, OUT.safetensors, or FOLDER/ for NAME.npy files",
+    [OPTION_OUTPUT] = {"output", "PATH", "FOLDER/, or for run also OUT.npy or OUT.safetensors",
                        'o'},
     [OPTION_JSON] = {"json", "FILE", "write the results as JSON too", 0},
     [OPTION_HTML] = {"html", "FILE", "write them as a page with charts too", 0},
