@@ -44,7 +44,7 @@ typedef LANES_OF(F64) lanes_F64;
 #ifndef FP_FAST_FMAF
 #define ANGLE_F32(name) SLEEF_LOOP(name, F32, u35, LANES_AT(F32, 0))
 #else
-// Each result depends on its own argument alone, whatever else the block holds.
+// A tame angle gives the same bits whatever else the block holds, which SLEEF does not promise.
 #define ANGLE_F32(name)                                                                        \
   SLEEF_BLOCK(any_##name##_F32, name, F32, u35, LANES_AT(F32, 0))                              \
   BLOCK_LOOP(name##_F32, F32, {                                                                \
