@@ -118,7 +118,7 @@ enum {
   POSITION_WRAPS = 8,
   CAST_IMPLIED = 16,  // It only rounds an operator's float32 result, so fusion may skip it.
   // For float32 steps of a composite function, whose bound has an absolute term. It lets
-  //   EXP be off by 2|x| more ULP, and give zero below 2^-125;
+  //   EXP be off by 2|x| more ULP;
   //   ERF be off by 2^-22, however small the result;
   //   DIV be off by 3 ULP, and give zero for a divisor past 2^126;
   //   MIN and MAX, in a REDUCE too, give anything for a NaN, which must then be carried another

@@ -105,7 +105,6 @@ static void include_point(const operation *op, double a, double b, value *result
   }
   include_near(result, op->dtype, x, ulps_at(op, a, x));
   if (op->prim == PRIM_DIV && op->mode & ROUGH && fabs(b) > 0x1p126) include(result, x * 0);
-  if (op->prim == PRIM_EXP && op->mode & ROUGH && x < 0x1p-125) include(result, 0);
   if (op->prim == PRIM_MUL) include(result, x);  // A fused multiply-add leaves it unrounded.
   if ((op->prim == PRIM_MIN || op->prim == PRIM_MAX) && a == 0 && b == 0) include_zeros(result);
 }

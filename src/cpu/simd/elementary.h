@@ -70,12 +70,14 @@ INLINE F32 scaled_exp(F32 x, I32 shift) {
   return (exp_excess(limited, whole) * first + first) * power_of_two(exponent - (exponent >> 1));
 }
 
+// Taking the octave below makes the scale zero or infinite just where the result leaves the normal
+// floats. The offset is a shade under half an octave, so that e^0 is exactly 1.
 INLINE F32 rough_exp_f32(F32 x) {
-  F32 limited = within(x, -87.3F, 89.4F);
-  octave half = octave_of(limited, LOG2E, -1);
-  F32 f = times_plus(limited, LOG2E, -half.whole);  // |f| <= 1/2
-  return half.scale *
-         POLYNOMIAL(f, 2, 1.38629401F, 0.480444849F, 0.111014672F, 0.019343026F, 0.00265294546F);
+  F32 limited = within(x, -87.5F, 89);
+  octave below = octave_of(limited - 0.3465735F, LOG2E, 0);
+  F32 f = times_plus(limited, LOG2E, -below.whole);  // 0 <= f <= 1
+  return below.scale * POLYNOMIAL(f, 1, 0.693151295F, 0.240164444F, 0.0557999164F, 0.00901702698F,
+                                  0.00186713168F);
 }
 
 INLINE F32 exp_f32(F32 x) { return scaled_exp(x, 0); }
