@@ -27,19 +27,18 @@ INLINE F32 small_remainder(F32 x, F32 y) {
 
 #if VECTOR_BYTES == 32
 // The compiler would take twice the instructions to narrow 32-bit masks.
-#define COMPARISON(name, T, condition)                                                  \
-  BLOCK_LOOP(name, U8, {                                                                \
-    union {                                                                             \
-      I32 lanes[LANES];                                                                 \
-      __m256i vectors[4];                                                               \
-    } masks;                                                                            \
-    EACH_LANE_OF_BLOCK {                                                                \
-      DECLARE(T, x, 0);                                                                 \
-      DECLARE(T, y, 1);                                                                 \
-      sizeof(T) == 4 ? (masks.lanes[lane] = -(condition)) : (out[lane] = (condition));  \
-    }                                                                                   \
-    if (sizeof(T) == 4)                                                                 \
-      _mm256_storeu_si256(results, _mm256_abs_epi8(packed_bytes(masks.vectors, true))); \
+#define COMPARISON(name, T, condition)                                                             \
+  BLOCK_LOOP(name, U8, {                                                                           \
+    union {                                                                                        \
+      I32 lanes[LANES];                                                                            \
+      integers vectors[4];                                                                         \
+    } masks;                                                                                       \
+    EACH_LANE_OF_BLOCK {                                                                           \
+      DECLARE(T, x, 0);                                                                            \
+      DECLARE(T, y, 1);                                                                            \
+      sizeof(T) == 4 ? (masks.lanes[lane] = -(condition)) : (out[lane] = (condition));             \
+    }                                                                                              \
+    if (sizeof(T) == 4) *(integers *)results = _mm256_abs_epi8(packed_bytes(masks.vectors, true)); \
   })
 #else
 #define COMPARISON(name, T, condition) BINARY(name, U8, T, condition)

@@ -71,26 +71,27 @@ WITH_FLOAT(I8, INT8_MIN, INT8_MAX, F64)
 WITH_FLOAT(U32, 0, UINT32_MAX, F64)
 WITH_FLOAT(I32, INT32_MIN, INT32_MAX, F64)
 
-#if defined(__AVX2__) && !defined(__AVX512F__)
-// There is only a signed conversion, which gives just the top bit for what is past its range.
-INLINE __m256i saturate_unsigned(__m256 x) {
-  __m256i low = _mm256_cvttps_epi32(_mm256_max_ps(x, _mm256_setzero_ps()));
-  __m256i high = _mm256_cvttps_epi32(x - 0x1p31F);
-  return low | (high & _mm256_srai_epi32(low, 31)) | (__m256i)(x >= 0x1p32F);
+#ifdef X86
+// The signed conversion gives just the top bit for what is past its range.
+INLINE integers saturate_signed(vector x) {
+  return X86(cvttps_epi32)(nan_to_zero(x)) ^ (integers)(x >= 0x1p31F);
 }
 
-INLINE __m256i saturate_signed(__m256 x) {
-  return (_mm256_cvttps_epi32(x) ^ (__m256i)(x >= 0x1p31F)) &
-         (__m256i)_mm256_cmp_ps(x, x, _CMP_ORD_Q);
+INLINE integers saturate_unsigned(vector x) {
+  vector positive = X86(max_ps)(x, (vector){0});
+#if VECTOR_BYTES == 64
+  return _mm512_cvttps_epu32(positive);
+#else
+  integers low = _mm256_cvttps_epi32(positive), high = _mm256_cvttps_epi32(x - 0x1p31F);
+  return low | (high & _mm256_srai_epi32(low, 31)) | (integers)(x >= 0x1p32F);
+#endif
 }
 
 CONVERT(U32, F32)
 CONVERT(I32, F32)
 VECTOR_LOOP(F32_to_U32, U32, F32,
-            _mm256_storeu_si256((void *)(to + i), saturate_unsigned(_mm256_loadu_ps(from + i))))
-
-VECTOR_LOOP(F32_to_I32, I32, F32,
-            _mm256_storeu_si256((void *)(to + i), saturate_signed(_mm256_loadu_ps(from + i))))
+            *(integers *)(to + i) = saturate_unsigned(X86(loadu_ps)(from + i)))
+VECTOR_LOOP(F32_to_I32, I32, F32, *(integers *)(to + i) = saturate_signed(X86(loadu_ps)(from + i)))
 #else
 WITH_FLOAT(I32, INT32_MIN, INT32_MAX, F32)
 WITH_FLOAT(U32, 0, UINT32_MAX, F32)

@@ -3,17 +3,17 @@
 
 #include <math.h>
 
-#include "cpu/simd/loop.h"
+#include "cpu/simd/vector.h"
 
 typedef U16 F16;
 
 // For what the compiler cannot find alone: `statement` converts a vector's worth at `i`.
-#define VECTOR_BLOCK(name, Out, In, statement)                       \
-  BLOCK_FUNCTION(                                                    \
-      name, Out, for (int i = 0; i < LANES; i += VECTOR_BYTES / 4) { \
-        const In *from = (const In *)in->data[0];                    \
-        Out *to = out;                                               \
-        statement;                                                   \
+#define VECTOR_BLOCK(name, Out, In, statement)            \
+  BLOCK_FUNCTION(                                         \
+      name, Out, for (int i = 0; i < LANES; i += WORDS) { \
+        const In *from = (const In *)in->data[0];         \
+        Out *to = out;                                    \
+        statement;                                        \
       })
 
 #define UNARY_BLOCK(name, Out, In, result) \
@@ -25,17 +25,18 @@ typedef U16 F16;
 
 // ---- From bytes -------------------------------------------------------------------------------
 
-#if VECTOR_BYTES == 32
-#define WIDEN_BYTES(T, widen)                                                          \
-  VECTOR_BLOCK(T##_to_U32, U32, T,                                                     \
-               _mm256_storeu_si256((void *)(to + i), widen(_mm_loadu_si64(from + i)))) \
-  VECTOR_BLOCK(T##_to_F32, F32, T,                                                     \
-               _mm256_storeu_ps(to + i, _mm256_cvtepi32_ps(widen(_mm_loadu_si64(from + i)))))
+#ifdef X86
+#define WIDENED(type)    \
+  X86(cvt##type##_epi32) \
+  (WORDS == 16 ? _mm_loadu_si128((const void *)(from + i)) : _mm_loadu_si64(from + i))
+#define WIDEN_BYTES(T, type)                                              \
+  VECTOR_BLOCK(T##_to_U32, U32, T, *(integers *)(to + i) = WIDENED(type)) \
+  VECTOR_BLOCK(T##_to_F32, F32, T, X86(storeu_ps)(to + i, X86(cvtepi32_ps)(WIDENED(type))))
 #else
-#define WIDEN_BYTES(T, widen) UNARY_BLOCK(T##_to_U32, U32, T, x) UNARY_BLOCK(T##_to_F32, F32, T, x)
+#define WIDEN_BYTES(T, type) UNARY_BLOCK(T##_to_U32, U32, T, x) UNARY_BLOCK(T##_to_F32, F32, T, x)
 #endif
-WIDEN_BYTES(U8, _mm256_cvtepu8_epi32)
-WIDEN_BYTES(I8, _mm256_cvtepi8_epi32)
+WIDEN_BYTES(U8, epu8)
+WIDEN_BYTES(I8, epi8)
 
 // ---- To integers ------------------------------------------------------------------------------
 
@@ -50,24 +51,28 @@ WIDEN_BYTES(I8, _mm256_cvtepi8_epi32)
   }                                                                                \
   UNARY_BLOCK(F##_to_##T, T, F, saturate_##F##_##T(x))
 
-#if VECTOR_BYTES == 32
+#ifdef X86
+// Packing takes a word from each of four vectors in turn, within each 16 bytes.
+#define PACKED_WORD(i, parts) ((i) % (parts)*4 + (i) / (parts))
+
 // Four vectors of 32-bit integers as one of bytes, saturated.
-INLINE __m256i packed_bytes(const __m256i whole[4], bool is_signed) {
-  __m256i low = _mm256_packs_epi32(whole[0], whole[1]),
-          high = _mm256_packs_epi32(whole[2], whole[3]);
-  __m256i bytes = is_signed ? _mm256_packs_epi16(low, high) : _mm256_packus_epi16(low, high);
-  return _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+INLINE integers packed_bytes(const integers whole[4], bool is_signed) {
+  integers low = X86(packs_epi32)(whole[0], whole[1]), high = X86(packs_epi32)(whole[2], whole[3]);
+  vector bytes = (vector)(is_signed ? X86(packs_epi16)(low, high) : X86(packus_epi16)(low, high));
+  return (integers)__builtin_shufflevector(bytes, bytes, EACH_WORD(PACKED_WORD, WORDS / 4));
 }
+
+INLINE vector nan_to_zero(vector x) { return (vector)(AS(I32, x) & (x == x)); }
 
 // Packing saturates, so it is enough to keep NaNs and large numbers from the conversion.
 INLINE void narrow_four_vectors(void *to, const F32 *from, bool is_signed) {
-  __m256i whole[4];
+  integers whole[4];
   for (int64_t k = 0; k < 4; k++) {
-    __m256 x = _mm256_loadu_ps(from + 8 * k);
-    if (is_signed) x = _mm256_and_ps(x, _mm256_cmp_ps(x, x, _CMP_ORD_Q));
-    whole[k] = _mm256_cvttps_epi32(_mm256_min_ps(_mm256_set1_ps(UINT8_MAX), x));
+    vector x = X86(loadu_ps)(from + k * WORDS);
+    whole[k] =
+        X86(cvttps_epi32)(X86(min_ps)(X86(set1_ps)(UINT8_MAX), is_signed ? nan_to_zero(x) : x));
   }
-  _mm256_storeu_si256(to, packed_bytes(whole, is_signed));
+  *(integers *)to = packed_bytes(whole, is_signed);
 }
 
 BLOCK_FUNCTION(F32_to_U8, U8, narrow_four_vectors(out, (const F32 *)in->data[0], false);)
@@ -79,17 +84,11 @@ SATURATE(F32, I8, INT8_MIN, INT8_MAX)
 
 // ---- To and from float16 ----------------------------------------------------------------------
 
-#if defined(__AVX512F__)
+#ifdef X86
+typedef long long halves __attribute__((vector_size(VECTOR_BYTES / 2), aligned(1), may_alias));
 VECTOR_BLOCK(F16_to_F32, F32, U16,
-             _mm512_storeu_ps(to + i,
-                              _mm512_cvtph_ps(_mm256_loadu_si256((const void *)(from + i)))))
-VECTOR_BLOCK(F32_to_F16, U16, F32,
-             _mm256_storeu_si256((void *)(to + i), _mm512_cvtps_ph(_mm512_loadu_ps(from + i), 0)))
-#elif defined(__F16C__)
-VECTOR_BLOCK(F16_to_F32, F32, U16,
-             _mm256_storeu_ps(to + i, _mm256_cvtph_ps(_mm_loadu_si128((const void *)(from + i)))))
-VECTOR_BLOCK(F32_to_F16, U16, F32,
-             _mm_storeu_si128((void *)(to + i), _mm256_cvtps_ph(_mm256_loadu_ps(from + i), 0)))
+             X86(storeu_ps)(to + i, X86(cvtph_ps)(*(const halves *)(from + i))))
+VECTOR_BLOCK(F32_to_F16, U16, F32, *(halves *)(to + i) = X86(cvtps_ph)(X86(loadu_ps)(from + i), 0))
 #else
 enum { F16_REBIAS = (127 - 15) << 23 };
 

@@ -12,9 +12,11 @@
 
 #if defined(__AVX512F__)
 #define FOR_THIS_ISA(name) name##_avx512
+#define X86(instruction) _mm512_##instruction
 #define VECTOR_BYTES 64
 #elif defined(__AVX2__)
 #define FOR_THIS_ISA(name) name##_avx2
+#define X86(instruction) _mm256_##instruction
 #define VECTOR_BYTES 32
 #else
 #define FOR_THIS_ISA(name) name##_portable
@@ -38,6 +40,11 @@ typedef int32_t I32;
 typedef int64_t I64;
 typedef float F32;
 typedef double F64;
+
+#define VECTOR_OF(T) T __attribute__((vector_size(VECTOR_BYTES)))
+#define AS(T, v) ((VECTOR_OF(T))(v))
+// The type that x86's instructions take for integers of any width, at any address.
+typedef long long integers __attribute__((vector_size(VECTOR_BYTES), aligned(1), may_alias));
 
 #define BITS_AS(To, From, x) \
   (((union {                 \

@@ -6,9 +6,6 @@
 
 #include "cpu/simd/loop.h"
 
-#define VECTOR_OF(T) T __attribute__((vector_size(VECTOR_BYTES)))
-#define AS(T, v) ((VECTOR_OF(T))(v))
-
 typedef VECTOR_OF(F32) vector;
 typedef F32 loose_vector __attribute__((vector_size(VECTOR_BYTES), aligned(1), may_alias));
 
@@ -110,10 +107,12 @@ INLINE vector is_less(wgops_dtype dtype, vector a, vector b) {
 
 // MIN or MAX, which gives `a` where either is NaN.
 INLINE vector extreme(primitive prim, wgops_dtype dtype, vector a, vector b) {
-#if VECTOR_BYTES == 64
-  if (dtype == WGOPS_F32) return prim == PRIM_MIN ? _mm512_min_ps(b, a) : _mm512_max_ps(b, a);
-#elif VECTOR_BYTES == 32
-  if (dtype == WGOPS_F32) return prim == PRIM_MIN ? _mm256_min_ps(b, a) : _mm256_max_ps(b, a);
+#ifdef X86
+#define EITHER(type, T) \
+  (vector)(prim == PRIM_MIN ? X86(min_##type)((T)b, (T)a) : X86(max_##type)((T)b, (T)a))
+  if (dtype == WGOPS_F32) return EITHER(ps, vector);
+  if (dtype == WGOPS_I32) return EITHER(epi32, integers);
+  if (dtype == WGOPS_U32) return EITHER(epu32, integers);
 #endif
   return blend(prim == PRIM_MIN ? is_less(dtype, b, a) : is_less(dtype, a, b), b, a);
 }
@@ -123,6 +122,9 @@ INLINE vector combine(primitive prim, wgops_dtype dtype, vector a, vector b) {
   if (prim == PRIM_ADD) return add(dtype, a, b);
   if (prim == PRIM_MUL) return multiply(dtype, a, b);
   vector best = extreme(prim, dtype, a, b);
+#if VECTOR_BYTES == 64
+  if (dtype == WGOPS_F32) return _mm512_mask_mov_ps(b, _mm512_cmp_ps_mask(b, b, _CMP_ORD_Q), best);
+#endif
   return (vector)(AS(U32, best) | AS(U32, is_nan(dtype, b)));  // All ones is a NaN too.
 }
 
