@@ -79,13 +79,15 @@ static void share_prefetching(program *program, int64_t bytes, int cost) {
 
 wgops_status estimate_job(const kernel *kernel, job *job, estimate *out_work) {
   // Past this much traffic, an output would be gone from the caches before anything read it.
-  const double cache_bytes = 32 << 20, nanoseconds_per_byte = 0.04;
-  const double near_cache_bytes = 8 << 20;
+  const double cache_bytes = 32 << 20, near_cache_bytes = 8 << 20;
+  // The arithmetic that streaming can hide. Wider vectors take less than the estimate.
+  const double nanoseconds_per_byte = job->simd->folds->vector_bytes > 32 ? 0.08 : 0.04;
   TRY(program_build(kernel, job->simd, &job->program));
   estimate work = estimate_work(&job->program);
   double bytes = (double)(work.bytes_read + work.bytes_written);
-  // Streaming can be a pass of its own, so it pays only where there is little to compute.
-  job->streams = bytes > cache_bytes && work.computing < bytes * nanoseconds_per_byte;
+  // A scan's loop cannot stream as it goes, and a pass of its own costs more than it saves.
+  job->streams = bytes > cache_bytes && work.computing < bytes * nanoseconds_per_byte &&
+                 kernel->family != FAMILY_SCAN;
   bool idles_memory = work.loops + (kernel->family == FAMILY_REDUCE) > 1 || work.cost > 4;
   if (bytes > (idles_memory ? near_cache_bytes : cache_bytes))
     share_prefetching(&job->program, work.bytes_read + (job->streams ? 0 : work.bytes_written),

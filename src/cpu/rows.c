@@ -123,7 +123,7 @@ static void scan_tile(const part *part, const stage *stage) {
   target sums = tile_at(part, stage, stage->result);
   const program *program = &part->job->program;
   const store *first = program->stores.items;
-  if (first->value == stage->step && !part->job->streams) tile_home(part->worker, first, &sums);
+  if (first->value == stage->step) tile_home(part->worker, first, &sums);
   stage->scan(&sums, worker_rows(part->worker, stage->argument), part->own);
   worker_give(part->worker, stage->step, target_view(&sums));
 }

@@ -123,6 +123,30 @@ INLINE U64 remainder_U64(U64 x, U64 y, U64 quotient) { return x - quotient * y; 
   FORM(div_##T, T, T, UNLESS_ZERO(Wide, quotient)) \
   FORM(rem_##T, T, T, UNLESS_ZERO(Wide, remainder_##Wide((Wide)x, (Wide)y, quotient)))
 
+// Most 64-bit integers are small, and a block of those can divide as vectors too.
+#define WITH_INTEGERS(small, result) \
+  {                                  \
+    const bool is_small = small;     \
+    DECLARE(I64, x, 0);              \
+    DECLARE(I64, y, 1);              \
+    out[lane] = (I64)(result);       \
+  }
+#define SMALL_OR_NOT(name, Out, In, result)                                                       \
+  BLOCK_LOOP(name, Out, {                                                                         \
+    U64 spread = 0;                                                                               \
+    EACH_LANE_OF_BLOCK spread |= (ARGUMENT(U64, 0) + (1 << 30)) | (ARGUMENT(U64, 1) + (1 << 30)); \
+    if (spread >> 31) {                                                                           \
+      for (int64_t lane = 0; lane < in->count; lane++) WITH_INTEGERS(false, result)               \
+    } else {                                                                                      \
+      EACH_LANE_OF_BLOCK WITH_INTEGERS(true, result)                                              \
+    }                                                                                             \
+  })
+
+INLINE U64 quotient_i64(I64 x, I64 y, bool is_small) {
+  if (is_small) return (U64)(I32)((F64)(I32)x / (I32)(y | (y == 0)));
+  return y == 0 || y == -1 ? 0 - (U64)x : (U64)(x / y);
+}
+
 DIVISION_LOOPS(U8, BINARY, U32, small_quotient(x, y))
 DIVISION_LOOPS(I8, BINARY, U32, small_quotient(x, y))
 DIVISION_LOOPS(U16, BINARY, U32, small_quotient(x, y))
@@ -130,7 +154,7 @@ DIVISION_LOOPS(I16, BINARY, U32, small_quotient(x, y))
 DIVISION_LOOPS(I32, BINARY, U32, quotient_i32(x, y))
 DIVISION_LOOPS(U32, ONE_BY_ONE, U32, y ? x / y : 0)
 DIVISION_LOOPS(U64, ONE_BY_ONE, U64, y ? x / y : 0)
-DIVISION_LOOPS(I64, ONE_BY_ONE, U64, y == 0 || y == -1 ? 0 - (U64)x : (U64)(x / y))
+DIVISION_LOOPS(I64, SMALL_OR_NOT, U64, quotient_i64(x, y, is_small))
 
 // This works on the halves of an index, since narrow lanes are faster. A negative index is in
 // range if adding the extent to its low half carries.

@@ -105,10 +105,10 @@ INLINE F32 expm1_f32(F32 x) { return tame_expm1(within(x, -86, 89)); }
 INLINE F32 tanh_f32(F32 x) {
   F32 a = at_most(fabsf(x), 10);
   octave near = octave_of(a, 2 * LOG2E, 0);
-  F32 r = a - near.whole * (LN2 / 2);  // |r| <= ln(2) / 4
+  F32 r = times_plus(near.whole, -LN2 / 2, a);  // |r| <= ln(2) / 4
   F32 excess =
       r * POLYNOMIAL(r, 2, 1.99999988F, 1.33332348F, 0.66667521F, 0.267729223F, 0.088848114F);
-  F32 expm1 = near.scale * excess + (near.scale - 1);
+  F32 expm1 = times_plus(near.scale, excess, near.scale - 1);
   return with_sign_of(x, expm1 / (expm1 + 2));
 }
 
@@ -216,7 +216,7 @@ INLINE F32 atan_f32(F32 x) {
   F32 a = fabsf(x), t = a < 1 / a ? a : 1 / a, square = t * t;  // 0 <= t <= 1
   F32 tail = POLYNOMIAL(square, -0.333331525F, 0.199937731F, -0.142110556F, 0.106660046F,
                         -0.0755221397F, 0.0432118587F, -0.0163679272F, 0.00292069186F);
-  F32 angle = t + t * square * tail;
+  F32 angle = times_plus(t * square, tail, t);
   return with_sign_of(x, a > 1 ? (F32)M_PI_2 - angle : angle);
 }
 

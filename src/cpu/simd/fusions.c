@@ -7,7 +7,7 @@
 // Only a ROUGH EXP fits.
 #define FUSIONS(X)                                                                             \
   X(gate_by_sigmoid, F32, F32, ALONE, MUL(DIV(C, ADD(EXP(NEG(A)), B)), D))                     \
-  X(sigmoid, F32, F32, ALONE, DIV(C, ADD(EXP(NEG(A)), B)))                                     \
+  X(sigmoid, F32, F32, ACTIVATION, DIV(C, ADD(EXP(NEG(A)), B)))                                \
   X(swish, F32, F32, ALONE, DIV(MAX(C, D), ADD(EXP(A), B)))                                    \
   X(exp_of_difference, F32, F32, TERMS, EXP(SUB(A, B)))                                        \
   X(decay, F32, F32, ALONE, EXP(NEG(ABS(A))))                                                  \
@@ -46,6 +46,7 @@
   X(scale, F32, F32, FROM_BYTES, MUL(A, B))                                                    \
   BOTH(X, ADD) BOTH(X, SUB) BOTH(X, MUL) BOTH(X, DIV) BOTH(X, MIN) BOTH(X, MAX)                \
   ONE(X, NEG) ONE(X, ABS) ONE(X, FLOOR) ONE(X, CEIL) ONE(X, RINT) ONE(X, SQRT)                 \
+  ONE(X, ATAN) ONE(X, TANH)                                                                    \
   X(inverse, F32, F32, ON_HALF, DIV(B, A))                                                     \
   COMPARISON(X, EQUAL) COMPARISON(X, LESS) COMPARISON(X, LESS_EQUAL)                           \
   X(floats, F32, F32, FOLDS_OF_HALVES, A)                                                      \
@@ -105,6 +106,8 @@ INLINE F32 unless_nan(F32 x, F32 result) { return float_of(bits_of(result) | -(U
 #define CEIL(x) NODE(ceilf(x), PRIM_CEIL, x)
 #define RINT(x) NODE(rintf(x), PRIM_RINT, x)
 #define SQRT(x) NODE(sqrtf(x), PRIM_SQRT, x)
+#define ATAN(x) NODE(atan_f32(x), PRIM_ATAN, x)
+#define TANH(x) NODE(tanh_f32(x), PRIM_TANH, x)
 #define ERF(x) NODE(erf_f32(x), PRIM_ERF, x)
 #define EXP(x) NODE(rough_exp_f32(x), PRIM_EXP, x)
 #define EQUAL(x, y) NODE((x) == (y), PRIM_EQUAL, x, y)
