@@ -81,9 +81,11 @@ INLINE void copy_long_rows(target to, view from, bool streams) {
   }
 }
 
+// From this length, the C library has ways to write whole lines without reading them first.
+enum { LONG_RUN = 16 << 10 };
+
 static void copy_rows(const target *to, const view *from) {
-  // The C library has ways to write whole lines without reading them first.
-  enum { LONG_RUN = 16 << 10, PAST_THE_CACHES = 1 << 20 };
+  enum { PAST_THE_CACHES = 1 << 20 };
   int64_t bytes = to->columns * to->size;
   if (bytes >= LONG_RUN && bytes < PAST_THE_CACHES) {
     for (int64_t row = 0; row < to->rows; row++)
@@ -190,7 +192,7 @@ static void repeat(const target *rectangle, const view *from) {
   const target to = joined(rectangle, from);
   const int64_t bytes = to.columns * to.size, all = to.rows * bytes;
   bool is_dense = from->step == to.size && (to.rows == 1 || to.pitch == bytes);
-  if (is_dense && bytes >= 4 * CACHE_LINE) {
+  if (is_dense && bytes >= 4 * CACHE_LINE && bytes < LONG_RUN) {
     for (int64_t row = 0; row < to.rows; row++) {
       char *out = to.data + row * bytes;
       const char *in = view_row(from, row);
