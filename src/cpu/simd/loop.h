@@ -84,7 +84,7 @@ INLINE void work_off(backlog *backlog, const char *done) {
 }
 
 // Listed rows are scattered, so the hardware cannot foresee them. This is how far to look ahead.
-INLINE int64_t rows_ahead(int64_t row_bytes) { return min64(6000 / row_bytes + 1, 12); }
+INLINE int64_t rows_ahead(int64_t row_bytes) { return min64(8192 / row_bytes + 1, 24); }
 
 // Prefetches some of a span, and takes the next from `ahead` once that runs out.
 INLINE void prefetch_share(span *span, int64_t bytes, lookahead *ahead) {
