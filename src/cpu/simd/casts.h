@@ -85,7 +85,6 @@ SATURATE(F32, I8, INT8_MIN, INT8_MAX)
 // ---- To and from float16 ----------------------------------------------------------------------
 
 #ifdef X86
-typedef long long halves __attribute__((vector_size(VECTOR_BYTES / 2), aligned(1), may_alias));
 VECTOR_BLOCK(F16_to_F32, F32, U16,
              X86(storeu_ps)(to + i, X86(cvtph_ps)(*(const halves *)(from + i))))
 VECTOR_BLOCK(F32_to_F16, U16, F32, *(halves *)(to + i) = X86(cvtps_ph)(X86(loadu_ps)(from + i), 0))

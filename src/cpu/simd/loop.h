@@ -41,11 +41,6 @@ typedef int64_t I64;
 typedef float F32;
 typedef double F64;
 
-#define VECTOR_OF(T) T __attribute__((vector_size(VECTOR_BYTES)))
-#define AS(T, v) ((VECTOR_OF(T))(v))
-// The type that x86's instructions take for integers of any width, at any address.
-typedef long long integers __attribute__((vector_size(VECTOR_BYTES), aligned(1), may_alias));
-
 #define BITS_AS(To, From, x) \
   (((union {                 \
      From from;              \

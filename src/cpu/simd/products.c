@@ -14,10 +14,8 @@ INLINE const char *right_at(wgops_dtype dtype, const char *row, int64_t at) {
 }
 
 INLINE vector load_right(wgops_dtype dtype, const char *from) {
-#if VECTOR_BYTES == 64
-  if (dtype == WGOPS_F16) return _mm512_cvtph_ps(_mm256_loadu_si256((const void *)from));
-#elif VECTOR_BYTES == 32
-  if (dtype == WGOPS_F16) return _mm256_cvtph_ps(_mm_loadu_si128((const void *)from));
+#ifdef X86
+  if (dtype == WGOPS_F16) return X86(cvtph_ps)(*(const halves *)from);
 #endif
   (void)dtype;
   return load_vector(from);
@@ -191,7 +189,7 @@ INLINE void by_dots(wgops_dtype dtype, const product *p) {
 EACH_LANE(DEFINE_PRODUCT, by_panels, &p, next)
 EACH_LANE(DEFINE_PRODUCT, by_rows, &p, next)
 EACH_LANE(DEFINE_PRODUCT, by_dots, &p)
-#if VECTOR_BYTES > 16
+#ifdef X86
 DEFINE_PRODUCT(F16, by_rows, &p, next)
 DEFINE_PRODUCT(F16, by_dots, &p)
 #define WITH_HALVES(way) [WGOPS_F16] = way##_F16

@@ -6,8 +6,14 @@
 
 #include "cpu/simd/loop.h"
 
+#define VECTOR_OF(T) T __attribute__((vector_size(VECTOR_BYTES)))
+#define AS(T, v) ((VECTOR_OF(T))(v))
+
 typedef VECTOR_OF(F32) vector;
 typedef F32 loose_vector __attribute__((vector_size(VECTOR_BYTES), aligned(1), may_alias));
+// What x86's instructions take for integers of any width, and for a vector's worth of float16.
+typedef long long integers __attribute__((vector_size(VECTOR_BYTES), aligned(1), may_alias));
+typedef long long halves __attribute__((vector_size(VECTOR_BYTES / 2), aligned(1), may_alias));
 
 // Lists `f(i, n)` for each 32-bit word of a vector.
 #define FOUR_WORDS(f, i, n) f(i, n), f((i) + 1, n), f((i) + 2, n), f((i) + 3, n)
