@@ -52,7 +52,7 @@ static void algebra_is_not_simplified(void **state) {
   trial_end(&t);
 }
 
-// GPUs divide these as floats, where a whole quotient could come out just short.
+// These are divided as floats, where a whole quotient could come out just short.
 static void every_narrow_integer_divides_exactly(void **state) {
   static const wgops_dtype dtypes[] = {WGOPS_I8, WGOPS_U8, WGOPS_I16, WGOPS_U16};
   for (int i = 0; i < COUNT_OF(dtypes); i++) {
@@ -66,7 +66,25 @@ static void every_narrow_integer_divides_exactly(void **state) {
     wgops_value y = wgops_cast(t.graph, trial_input(&t, some), dtypes[i]);
     t.status = WGOPS_BAD_VALUE;
     trial_output(&t, wgops_binary(t.graph, "Mod", x, y), NULL);
-    trial_finish(&t, wgops_binary(t.graph, "Div", x, y), NULL, ON_GPU);
+    trial_finish(&t, wgops_binary(t.graph, "Div", x, y), NULL, ON_GPU | ON_CPUS);
+  }
+}
+
+// So are blocks of int64 that are all small enough. The magnitudes pass through that limit.
+static void int64_divides_exactly_at_every_magnitude(void **state) {
+  enum { COUNT = 999 };
+  for (int bits = 2; bits < 63; bits += bits >= 28 && bits < 34 ? 1 : 13) {
+    trial t = trial_begin(bits);
+    const int64_t limit = (int64_t)1 << bits;
+    wgops_tensor *dividends = random_integers(WGOPS_I64, WGOPS_SHAPE(COUNT), -limit, limit - 1);
+    wgops_tensor *divisors = random_integers(WGOPS_I64, WGOPS_SHAPE(COUNT), -limit, limit - 1);
+    int64_t *xs = wgops_tensor_data(dividends), *ys = wgops_tensor_data(divisors);
+    for (int i = 0; i < COUNT; i++) ys[i] >>= i % bits;
+    xs[0] = -limit, ys[0] = -1, ys[1] = 0;
+    wgops_value x = trial_input(&t, dividends), y = trial_input(&t, divisors);
+    t.status = WGOPS_BAD_VALUE;
+    trial_output(&t, wgops_binary(t.graph, "Mod", x, y), NULL);
+    trial_finish(&t, wgops_binary(t.graph, "Div", x, y), NULL, EVERYWHERE);
   }
 }
 
@@ -75,6 +93,7 @@ int main(void) {
       cmocka_unit_test(unary_operators_match_the_reference),
       cmocka_unit_test(binary_operators_match_the_reference),
       cmocka_unit_test(every_narrow_integer_divides_exactly),
+      cmocka_unit_test(int64_divides_exactly_at_every_magnitude),
       cmocka_unit_test(algebra_is_not_simplified),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
