@@ -71,7 +71,7 @@ wgops_status wgops_dtype_parse(const char *name, wgops_dtype *out_dtype) {
   if (strcasecmp(name, "string") == 0 || strncasecmp(name, "complex", 7) == 0) {
     return fail(WGOPS_UNSUPPORTED, "%.64s tensors are not supported", name);
   }
-  return fail(WGOPS_INVALID, "unknown dtype '%.64s'; did you mean '%s'?", name, meant);
+  return fail(WGOPS_INVALID, "unknown dtype '%.64s'; the nearest name is '%s'", name, meant);
 }
 
 wgops_status dtype_from_number(int64_t number, wgops_dtype *out_dtype) {
