@@ -44,10 +44,12 @@
   X(has_magnitude, F32, U8, TESTING, EQUAL(ABS(A), B))                                         \
   X(magnitude, F32, F32, SUMMAND, ABS(A))                                                      \
   X(scale, F32, F32, FROM_BYTES, MUL(A, B))                                                    \
-  BOTH(X, ADD) BOTH(X, SUB) BOTH(X, MUL) BOTH(X, DIV) BOTH(X, MIN) BOTH(X, MAX)                \
+  BOTH(X, ADD) BOTH(X, SUB) BOTH(X, MUL) BOTH(X, MIN) BOTH(X, MAX)                             \
+  X(quotient, F32, F32, TWO_HALVES, DIV(A, B))                                                 \
+  X(inverse, F32, F32, ON_HALF, DIV(B, A))                                                     \
+  X(mixed_quotient, F32, F32, TO_HALF, DIV(A, B))                                              \
   ONE(X, NEG) ONE(X, ABS) ONE(X, FLOOR) ONE(X, CEIL) ONE(X, RINT) ONE(X, SQRT)                 \
   ONE(X, ATAN) ONE(X, TANH)                                                                    \
-  X(inverse, F32, F32, ON_HALF, DIV(B, A))                                                     \
   COMPARISON(X, EQUAL) COMPARISON(X, LESS) COMPARISON(X, LESS_EQUAL)                           \
   X(floats, F32, F32, FOLDS_OF_HALVES, A)                                                      \
   X(integers, I32, I32, FOLDS_OF_BYTES, A)
@@ -67,12 +69,13 @@
 #define ALONE(F, x) F(x, alone, 0)
 #define ON_HALF(F, x) F(x, on_half, FROM(F16, 1), TO(F16))
 #define TO_HALF(F, x) ON_HALF(F, x) F(x, to_half, TO(F16))
-#define ON_HALVES(F, x) F(x, on_halves, FROM(F16, 2), TO(F16)) TO_HALF(F, x)
+#define TWO_HALVES(F, x) F(x, on_halves, FROM(F16, 2), TO(F16))
+#define ON_HALVES(F, x) TWO_HALVES(F, x) TO_HALF(F, x)
 #define COMPARING_HALVES(F, x) F(x, of_halves, FROM(F16, 2))
 #define TESTING(F, x) F(x, of_half, FROM(F16, 1)) ALONE(F, x)
 #define ACTIVATION(F, x) ON_HALF(F, x) ALONE(F, x)
 #define LAST_STEP(F, x) TO_HALF(F, x) ALONE(F, x)
-#define OF_TWO(F, x) F(x, on_halves, FROM(F16, 2), TO(F16)) ALONE(F, x)
+#define OF_TWO(F, x) TWO_HALVES(F, x) ALONE(F, x)
 #define TO_BYTES(F, x) F(x, to_u8, TO(U8)) F(x, to_i8, TO(I8)) ALONE(F, x)
 #define FROM_BYTES(F, x)                                                                       \
   F(x, u8_to_half, FROM(U8, 1), TO(F16)) F(x, i8_to_half, FROM(I8, 1), TO(F16))                \
