@@ -62,7 +62,9 @@ INLINE integers packed_bytes(const integers whole[4], bool is_signed) {
   return (integers)__builtin_shufflevector(bytes, bytes, EACH_WORD(PACKED_WORD, WORDS / 4));
 }
 
-INLINE vector nan_to_zero(vector x) { return (vector)(AS(I32, x) & (x == x)); }
+INLINE vector nan_to_zero(vector x) {
+  return (vector)(AS(U32, x) & ~AS(U32, is_nan(WGOPS_F32, x)));
+}
 
 // Packing saturates, so it is enough to keep NaNs and large numbers from the conversion.
 INLINE void narrow_four_vectors(void *to, const F32 *from, bool is_signed) {

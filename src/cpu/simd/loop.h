@@ -161,13 +161,13 @@ INLINE bool run_blocks(block_function *function, int64_t size, const target *to,
                        const operands *in) {
   const view *scattered = in->scattered;
   const int64_t row_bytes = scattered ? to->columns * scattered->step : 0;
-  const int64_t distance = scattered ? rows_ahead(row_bytes) : to->rows;
+  const int64_t distance = scattered ? rows_ahead(row_bytes) : 0;
   cursor cursor = {.backlog = in->backlog ? *in->backlog : (backlog){0},
                    .in = {.count = min64(to->columns, LANES), in->constant, in->table}};
   span next = {0};
   U32 faulted = 0;
   for (int64_t row = 0; row < to->rows; row++) {
-    if (row + distance < to->rows) {
+    if (scattered && row + distance < to->rows) {
       next.start = scattered->rows[row + distance];
       next.end = next.start + row_bytes;
     }
