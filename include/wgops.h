@@ -255,6 +255,7 @@ typedef struct wgops_graph wgops_graph;
 // A tensor within one graph. A zeroed value skips an optional input.
 typedef struct wgops_value {
   int32_t id;
+  uint32_t graph;  // So that any other graph can refuse it.
 } wgops_value;
 
 // An input or output of a graph. A rank or dimension of -1 is left open, and so is WGOPS_NO_DTYPE.

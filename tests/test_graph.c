@@ -130,6 +130,20 @@ static void shape_arithmetic_folds(void **state) {
   arena_free(&exprs.arena);
 }
 
+// Each graph has a value with the same id as the stranger's.
+static void a_value_of_another_graph_is_refused(void **state) {
+  (void)state;
+  wgops_graph *home = wgops_graph_create(), *g = wgops_graph_create();
+  wgops_value stranger = floats(home, WGOPS_SHAPE(2));
+  wgops_graph_release(home);
+  wgops_value sum = wgops_binary(g, "Add", floats(g, WGOPS_SHAPE(2)), stranger);
+  expect_refusal(g, sum, WGOPS_INVALID, "input 'b' is not a value of this graph");
+
+  g = wgops_graph_create();
+  assert_int_equal(floats(g, WGOPS_SHAPE(2)).id, stranger.id);
+  expect_refusal(g, stranger, WGOPS_INVALID, "is not a value of this graph");
+}
+
 static void a_bad_constant_is_left_for_the_kernel(void **state) {
   (void)state;
   wgops_graph *g = wgops_graph_create();
@@ -216,6 +230,7 @@ static void bad_indices_give_zero_and_an_error(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(mistakes_are_named),
+      cmocka_unit_test(a_value_of_another_graph_is_refused),
       cmocka_unit_test(limits_are_named),
       cmocka_unit_test(shape_arithmetic_folds),
       cmocka_unit_test(a_bad_constant_is_left_for_the_kernel),

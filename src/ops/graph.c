@@ -24,12 +24,14 @@ static bool is_open(wgops_graph *graph) {
 
 // The newest value, if adding it went well.
 static wgops_value newest_value(wgops_graph *graph, wgops_status status) {
-  return (wgops_value){keep(graph, status) ? graph->values.count - 1 : 0};
+  return (wgops_value){keep(graph, status) ? graph->values.count - 1 : 0, graph->number};
 }
 
 wgops_graph *wgops_graph_create(void) {
+  static atomic_uint created;
   wgops_graph *graph = calloc(1, sizeof *graph);
   if (!graph) return NULL;
+  graph->number = ++created;
   graph->references = 1;
   keep(graph, LIST_PUSH(&graph->arena, &graph->values, (source){.input = -1}));
   return graph;
@@ -121,7 +123,7 @@ wgops_value wgops_constant(wgops_graph *graph, wgops_tensor *tensor) {
 
 static wgops_status add_output(wgops_graph *graph, const wgops_port *port, wgops_value value) {
   TRY(copy_port(&graph->arena, port, &port));
-  if (value.id <= 0 || value.id >= graph->values.count) {
+  if (!graph_has_value(graph, value)) {
     return fail(WGOPS_INVALID, "output '%s' is not a value of this graph", port->name);
   }
   return LIST_PUSH(&graph->arena, &graph->outputs, (graph_output){port, value});
@@ -166,9 +168,12 @@ wgops_value wgops_apply(wgops_graph *graph, const wgops_op *op, const wgops_valu
                         int input_count, wgops_value *out_values, int output_count) {
   int count = output_count ? output_count : 1;
   bool added = is_open(graph) && keep(graph, add_node(graph, op, inputs, input_count, count));
-  int first = added ? graph->values.count - count : 0;
-  for (int i = 0; out_values && i < output_count; i++) out_values[i].id = added ? first + i : 0;
-  return (wgops_value){first};
+  wgops_value first = {0};
+  if (added) first = (wgops_value){graph->values.count - count, graph->number};
+  for (int i = 0; out_values && i < output_count; i++) {
+    out_values[i] = (wgops_value){added ? first.id + i : 0, first.graph};
+  }
+  return first;
 }
 
 const char *wgops_graph_operator(const wgops_graph *graph, int index) {

@@ -33,6 +33,7 @@ typedef struct graph_output {
 struct wgops_graph {
   atomic_int references;
   atomic_bool frozen;
+  uint32_t number;  // Which its values carry.
   wgops_status status;
   char error[2048];
   arena arena;
@@ -42,6 +43,10 @@ struct wgops_graph {
   LIST(const wgops_port *) inputs;
   LIST(graph_output) outputs;
 };
+
+static inline bool graph_has_value(const wgops_graph *graph, wgops_value value) {
+  return value.graph == graph->number && value.id > 0 && value.id < graph->values.count;
+}
 
 // Returns the first error, and makes its message the current one.
 wgops_status graph_status(const wgops_graph *graph);

@@ -99,7 +99,7 @@ static wgops_status add_attrs(wgops_graph *graph, node *node, const wgops_op *op
 static wgops_status add_input(wgops_graph *graph, node *node, const wgops_parameter *entry,
                               wgops_value value) {
   const wgops_attr *stand_in = node_attr(node, entry->name);
-  if (value.id < 0 || value.id >= graph->values.count) {
+  if (value.id && !graph_has_value(graph, value)) {
     return fail(WGOPS_INVALID, "input '%s' is not a value of this graph", entry->name);
   }
   if (value.id && stand_in) {
