@@ -142,6 +142,7 @@ INLINE U64 remainder_U64(U64 x, U64 y, U64 quotient) { return x - quotient * y; 
     }                                                                                             \
   })
 
+// A small quotient cannot overflow, so it is spared quotient_i32()'s care for -1.
 INLINE U64 quotient_i64(I64 x, I64 y, bool is_small) {
   if (is_small) return (U64)(I32)((F64)(I32)x / (I32)(y | (y == 0)));
   return y == 0 || y == -1 ? 0 - (U64)x : (U64)(x / y);
